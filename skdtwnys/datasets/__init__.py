@@ -1,0 +1,1 @@
+"""Generated data for trying and testing the estimators."""

@@ -1,0 +1,1 @@
+"""Turn tables and logs into the arrays that the estimators take."""

@@ -1,0 +1,40 @@
+import hashlib
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+
+
+def source_fingerprint():
+    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+    for path in sorted((ROOT / "skdtwnys").rglob("*.py")):
+        source = path.read_bytes()
+        if b"jit" in source or b"numba" in source:
+            digest.update(source)
+    return digest.hexdigest()[:16]
+
+
+# numba's cache misses an edit to a callee in another file, so key it on all the kernels.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache" / source_fingerprint()))
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public data sets, which are not ours to redistribute."""
+    folder = Path(os.environ.get("SKDTWNYS_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the real data sets are absent; SKDTWNYS_DATA names their folder")
+    return folder
