@@ -1,0 +1,1 @@
+"""Packed series in, distances out: blocks, back ends and scheduling."""

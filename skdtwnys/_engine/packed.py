@@ -1,0 +1,67 @@
+"""Operations on packed series."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .._kernels.layout import Packed
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view. Memory maps are read-only, and numba compiles anew for each flag."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def pack(values: np.ndarray, offsets: np.ndarray, channels: int) -> Packed:
+    return Packed(frozen(values), frozen(offsets), channels)
+
+
+def offsets_of(sizes: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=offsets[1:])
+    return offsets
+
+
+def count(series: Packed) -> int:
+    return len(series.offsets) - 1
+
+
+def lengths(series: Packed, ids: Any = slice(None)) -> np.ndarray:
+    return (series.offsets[1:][ids] - series.offsets[:-1][ids]) // series.channels
+
+
+def with_values(series: Packed, values: np.ndarray) -> Packed:
+    return Packed(frozen(values), series.offsets, series.channels)
+
+
+def astype(series: Packed, dtype: Any) -> Packed:
+    if series.values.dtype == dtype:
+        return series
+    return with_values(series, series.values.astype(dtype))
+
+
+def section(series: Packed, start: int, stop: int) -> Packed:
+    """Consecutive series, without copying their values."""
+    offsets = series.offsets[start : stop + 1]
+    return pack(series.values[offsets[0] : offsets[-1]], offsets - offsets[0], series.channels)
+
+
+def take(series: Packed, ids: np.ndarray) -> Packed:
+    sizes = lengths(series, ids) * series.channels
+    offsets = offsets_of(sizes)
+    sources = np.repeat(series.offsets[ids] - offsets[:-1], sizes) + np.arange(offsets[-1])
+    return pack(series.values[sources], offsets, series.channels)
+
+
+def unpack(series: Packed, ids: Iterable[int] | None = None) -> list[np.ndarray]:
+    """Views of shape (length, channels)."""
+    values, offsets, channels = series
+    chosen = range(count(series)) if ids is None else ids
+    return [values[offsets[i] : offsets[i + 1]].reshape(-1, channels) for i in chosen]
+
+
+def mean_length(series: Packed) -> float:
+    return len(series.values) / series.channels / count(series)

@@ -1,0 +1,1 @@
+"""numba code only: arrays in, arrays out, no validation."""

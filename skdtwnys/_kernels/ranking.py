@@ -1,0 +1,148 @@
+"""Score series by their features, and pick the lowest scores."""
+
+import numpy as np
+
+from .._jit import jit
+from .buffers import vectors
+from .layout import Pools
+from .simd import (
+    count_bits,
+    lane_count,
+    lanes_at_most,
+    load,
+    load_some,
+    lowest_bit,
+    multiply_add,
+    registers,
+    splat,
+    store,
+    transpose,
+)
+
+FEATURE_GROUP = 4  # independent sums; the number of features is a multiple of it
+_GRAIN = 32  # a round is a whole number of tiles on every CPU
+
+
+@jit
+def fill_pools(
+    features: np.ndarray,
+    ids: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    ceilings: np.ndarray,
+    pools: Pools,
+) -> None:
+    """Replace the pool of each of `rows` by the untaken series that score at most its ceiling.
+
+    Row a draws on ``ids[a]``, or all rows on ``ids[0]`` if there is only that. Where `ids` is the
+    pools' own, each pool is rescored in place.
+    """
+    lanes, width = lane_count(features), features.shape[1]
+    tile, scores = vectors(features, width + lanes), vectors(features, 1)
+    members, begins = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
+    ends = np.empty(lanes, np.int64)
+    sums = registers(features, FEATURE_GROUP)
+    in_place = ids.ctypes.data == pools.ids.ctypes.data
+    capacity = pools.ids.shape[1]
+
+    for first in range(len(rows) if in_place else 1):
+        last = first + 1 if in_place else len(rows)
+        source = rows[first] if in_place else 0
+        total = pools.sizes[source] if in_place else ids.shape[1]
+        for a in range(first, last):
+            pools.sizes[rows[a]] = 0
+        for start in range(0, total, lanes):
+            filled = min(lanes, total - start)
+            for lane in range(lanes):
+                members[lane] = ids[source, np.uintp(start + min(lane, filled - 1))]
+                begins[lane], ends[lane] = members[lane] * width, (members[lane] + 1) * width
+            for at in range(0, width, lanes // 2):
+                transpose(features, begins, ends, at, tile)
+            for a in range(first, last):
+                row = np.uintp(rows[a])
+                for part in range(FEATURE_GROUP):
+                    sums[part] = splat(features, 0)
+                for at in range(0, width, FEATURE_GROUP):
+                    for part in range(FEATURE_GROUP):
+                        weight = splat(features, weights[row, np.uintp(at + part)])
+                        column = load(tile, (at + part) * lanes)
+                        sums[part] = multiply_add(column, weight, sums[part])
+                score = (sums[0] + sums[1]) + (sums[2] + sums[3])
+                store(scores, 0, score)
+                hits = lanes_at_most(score, splat(features, ceilings[a])) & ((1 << filled) - 1)
+                size = pools.sizes[row]
+                while hits:
+                    lane = lowest_bit(hits)
+                    hits &= hits - 1
+                    series = members[np.uintp(lane)]
+                    slot = np.uintp(min(size, capacity - 1))
+                    pools.ids[row, slot], pools.scores[row, slot] = series, scores[np.uintp(lane)]
+                    size += ~pools.taken[row, np.uintp(series >> 6)] >> (series & 63) & 1
+                pools.sizes[row] = size
+
+
+@jit(_nrt=False)
+def _count_at_most(scores: np.ndarray, ceiling: float) -> int:
+    total, missing = 0, splat(scores, np.nan)
+    for at in range(0, len(scores), lane_count(scores)):
+        some = load_some(scores, at, len(scores) - at, missing)
+        total += count_bits(lanes_at_most(some, splat(scores, ceiling)))
+    return total
+
+
+@jit(_nrt=False)
+def take_best(
+    pools: Pools,
+    rows: np.ndarray,
+    ceilings: np.ndarray,
+    ids: np.ndarray,
+    scores: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Move each pool's lowest scores to a row of `ids` and `scores`, as many as that holds.
+
+    Fewer are moved if fewer are at most the row's ceiling. Pools must hold enough.
+    """
+    for a in range(len(rows)):
+        row = rows[a]
+        pool = pools.scores[row, : pools.sizes[row]]
+        wanted = _count_at_most(pool, ceilings[a])
+        counts[a] = wanted = min(ids.shape[1], wanted + -wanted % _GRAIN)
+        if wanted == 0:
+            continue
+
+        # Bisect until `low` admits what is wanted, or only ties lie between it and `high`.
+        low, high, admitted = np.float32(-1e30), np.float32(1e30), 0
+        probe = 0
+        while admitted < wanted:
+            if probe < 16:  # members of the pool bracket the answer faster than halving 1e30
+                middle = pool[probe * len(pool) // 16]
+                probe += 1
+                if not low < middle < high:
+                    continue
+            else:
+                middle = np.float32(low / 2 + high / 2)
+                if not low < middle < high:
+                    break
+            inside = _count_at_most(pool, middle)
+            if inside <= wanted:
+                low, admitted = middle, inside
+            else:
+                high = middle
+
+        moved, ties = 0, wanted - admitted
+        for start in range(0, len(pool), lane_count(pool)):
+            some = load_some(pool, start, len(pool) - start, splat(pool, np.nan))
+            hits = lanes_at_most(some, splat(pool, high if ties else low))
+            while hits and moved < wanted:
+                at = start + lowest_bit(hits)
+                hits &= hits - 1
+                if pool[at] > low:
+                    if ties == 0:
+                        continue
+                    ties -= 1
+                series = pools.ids[row, at]
+                ids[a, moved], scores[a, moved], pool[at] = series, pool[at], np.nan
+                pools.taken[row, series >> 6] |= 1 << (series & 63)
+                moved += 1
+        counts[a] = moved

@@ -1,0 +1,17 @@
+"""User input to packed series and a measure, once, at the door."""
+
+from .fitted import read_for_fit, read_like_fit
+from .options import check_window, resolve_measure, resolve_threads
+from .series import Reading, check_channels, read_collection, read_series
+
+__all__ = [
+    "Reading",
+    "check_channels",
+    "check_window",
+    "read_collection",
+    "read_for_fit",
+    "read_like_fit",
+    "read_series",
+    "resolve_measure",
+    "resolve_threads",
+]

@@ -1,0 +1,70 @@
+"""Any container of numbers to a float array, or an error that says what it holds instead."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.stable.v2.dependencies import is_into_dataframe, is_into_series, is_pandas_dataframe
+from scipy import sparse
+
+
+def column_names(table: Any) -> list[str] | None:
+    """The names of a data frame's columns, if it is one and they are text."""
+    if isinstance(table, np.ndarray) or not is_into_dataframe(table):
+        return None
+    names = list(table.columns if is_pandas_dataframe(table) else nw.from_native(table).columns)
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def to_array(data: Any, name: str) -> np.ndarray:
+    """An array of any dtype, with a data frame's or masked array's missing values as NaN."""
+    if type(data) is np.ndarray:
+        return data
+    if sparse.issparse(data):
+        raise TypeError(f"{name} is sparse, but series must be dense; call .toarray().")
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.nan, data.data)
+    if is_pandas_dataframe(data):
+        if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in data.dtypes):
+            return data.to_numpy()
+        return _stack_columns(((label, to_array(c, name)) for label, c in data.items()), name)
+    if is_into_dataframe(data):
+        columns = nw.from_native(data, eager_only=True).iter_columns()
+        return _stack_columns(((c.name, c.to_numpy()) for c in columns), name)
+    if is_into_series(data):
+        column = nw.from_native(data, series_only=True)
+        return (column.cast(nw.Float64) if column.dtype == nw.Boolean else column).to_numpy()
+    try:
+        return np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} must have the same number of channels at every step.") from error
+
+
+def _stack_columns(columns: Any, name: str) -> np.ndarray:
+    return np.column_stack([to_floats(c, f"Column {label!r} of {name}") for label, c in columns])
+
+
+def to_floats(data: Any, name: str) -> np.ndarray:
+    """float32 stays; every other kind of real number becomes float64."""
+    array = to_array(data, name)
+    if array.dtype == np.float64 or array.dtype == np.float32:
+        return array
+    kind = array.dtype.kind
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: {name} holds complex numbers.")
+    if kind == "O":
+        types = set(map(type, array.flat))
+        if any(issubclass(each, str | bytes) for each in types):
+            kind = "U"
+        elif any(hasattr(each, "isoformat") for each in types):
+            kind = "M"
+    if kind not in "fiubO":
+        holds = "dates or durations" if kind in "mM" else "text"
+        raise ValueError(
+            f"{name} holds {holds}, not numbers. Drop or convert it; for a long table of "
+            "(id, time, values) use skdtwnys.preprocessing.series_from_frame."
+        )
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} holds something other than numbers: {error}") from error

@@ -1,0 +1,158 @@
+"""Series in any accepted form to packed series."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._engine.packed import frozen, offsets_of, pack
+from .._kernels.finite import all_finite
+from .._kernels.layout import Packed
+from .numbers import column_names, to_array, to_floats
+
+_LAYOUT = (
+    "The layout is (n_series, length, channels), and (length, channels) for one series; for "
+    "aeon's (n_series, channels, length), swap the last two axes."
+)
+_SUSPICIOUSLY_MANY_CHANNELS = 8
+
+
+class Reading(NamedTuple):
+    """Packed series, and what else their container said of them."""
+
+    series: Packed
+    shape: tuple[int, ...] | None  # None for a sequence of separate series
+    channel_names: list[str] | None
+
+    @property
+    def is_unpadded_table(self) -> bool:
+        shape = self.shape or ()
+        return len(shape) == 2 and shape[0] * shape[1] == len(self.series.values)
+
+
+def read_series(series: Any, name: str) -> tuple[np.ndarray, int]:
+    """One series as its flat values, without padding, and its number of channels."""
+    array = to_floats(series, name)
+    if array.ndim not in (1, 2):
+        raise ValueError(
+            f"{name} must have shape (length,) or (length, channels); got {array.shape}."
+        )
+    channels = 1 if array.ndim == 1 else array.shape[1]
+    values = frozen(array.ravel())
+    if not (len(values) and all_finite(values)):
+        values = _strip_padding(values, np.array([0, len(values)]), channels, name).values
+    return values, channels
+
+
+def read_collection(
+    X: Any, name: str = "X", *, copy: bool = False, channel_names: list[str] | None = None
+) -> Reading:
+    """Read many series. Those that name their channels are put in `channel_names`' order."""
+    if isinstance(X, str | bytes | Mapping | Set) or not (
+        isinstance(X, Iterable) or hasattr(X, "__array__")
+    ):
+        raise TypeError(f"{name} must be an array or a sequence of series; got {type(X).__name__}.")
+    if hasattr(X, "shape") or hasattr(X, "__array__"):
+        X = to_array(X, name)
+        if X.dtype != object or X.ndim != 1:
+            return _read_block(to_floats(X, name), name, copy)
+    return _read_sequence(list(X), name, channel_names)
+
+
+def check_channels(expected: int, given: int, expected_name: str, name: str) -> None:
+    if given != expected:
+        raise ValueError(
+            f"{name} has {given} channel(s), but {expected_name} has {expected}. {_LAYOUT}"
+        )
+
+
+def _not_a_collection(name: str, shape: tuple[int, ...]) -> ValueError:
+    return ValueError(
+        f"{name} must hold series: shape (n_series, length) or (n_series, length, channels), or a "
+        f"list of arrays; got shape {shape}. Reshape your data: for one series, pass [series]."
+    )
+
+
+def _read_block(array: np.ndarray, name: str, copy: bool) -> Reading:
+    if array.ndim not in (2, 3):
+        raise _not_a_collection(name, array.shape)
+    if not array.size:
+        nothing = "0 feature(s)" if len(array) else "0 sample(s)"
+        raise ValueError(
+            f"{name} is empty: {nothing} (shape={array.shape}) while a minimum of 1 is required."
+        )
+    channels = 1 if array.ndim == 2 else array.shape[2]
+    if array.shape[1] == 1 and channels >= _SUSPICIOUSLY_MANY_CHANNELS:
+        raise ValueError(
+            f"{name} has shape {array.shape}: one step of {channels} channels. {_LAYOUT} "
+            "If the series really are one step long, pass them as a list."
+        )
+    values = array.flatten() if copy else array.ravel()
+    offsets = np.arange(len(array) + 1) * (array.shape[1] * channels)
+    return Reading(_checked(values, offsets, channels, name), array.shape, None)
+
+
+def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None) -> Reading:
+    if not items:
+        raise ValueError(f"{name} is empty: 0 sample(s) while a minimum of 1 is required.")
+    arrays: list[np.ndarray] = []
+    channels = 0
+    for position, item in enumerate(items):
+        label = f"Series {position} of {name}"
+        array = to_floats(item, label)
+        if array.ndim == 0:
+            raise _not_a_collection(name, (len(items),))
+        if array.ndim > 2:
+            raise ValueError(f"{label} has shape {array.shape}. {_LAYOUT}")
+        if not array.size:
+            raise ValueError(f"{label} is empty.")
+        if array is not item and (names := column_names(item)):
+            channel_names = channel_names or names
+            array = in_channel_order(array, names, channel_names, label)
+        own_channels = array.size // len(array)
+        channels = channels or own_channels
+        check_channels(channels, own_channels, "series 0", label)
+        arrays.append(array.ravel())
+    offsets = offsets_of(np.fromiter(map(len, arrays), np.int64, len(arrays)))
+    return Reading(_checked(np.concatenate(arrays), offsets, channels, name), None, channel_names)
+
+
+def in_channel_order(
+    array: np.ndarray, names: list[str], expected: list[str], label: str
+) -> np.ndarray:
+    if names == expected or len(names) == len(expected) == 1:
+        return array
+    if sorted(names) != sorted(set(expected)):
+        raise ValueError(f"{label} has the channels {names}, but {expected} are expected.")
+    return array[:, [names.index(channel) for channel in expected]]
+
+
+def _checked(values: np.ndarray, offsets: np.ndarray, channels: int, name: str) -> Packed:
+    series = pack(values, offsets, channels)
+    if all_finite(series.values):
+        return series
+    return _strip_padding(values, offsets, channels, f"Series {{}} of {name}")
+
+
+def _strip_padding(values: np.ndarray, offsets: np.ndarray, channels: int, label: str) -> Packed:
+    """Drop trailing all-NaN steps, and refuse whatever else is not finite."""
+    if not len(values):
+        raise ValueError(f"{label} is empty.")
+    steps, starts = values.reshape(-1, channels), offsets[:-1] // channels
+    real = ~np.isnan(steps).all(axis=1)
+    resumes = np.append(~real[:-1] & real[1:], False)
+    resumes[starts[1:] - 1] = False  # padding may end where the next series begins
+    wrong = resumes | (real & ~np.isfinite(steps).all(axis=1))
+    if wrong.any():
+        at = int(wrong.argmax())
+        series = int(starts.searchsorted(at, side="right")) - 1
+        step = int(np.isfinite(steps[starts[series] : at + 1]).all(axis=1).argmin())
+        cause = "infinity" if np.isinf(steps[starts[series] + step]).any() else "a gap (NaN)"
+        raise ValueError(
+            f"{label.format(series)} has {cause} at step {step}. Values must be finite; NaN is "
+            "allowed only as padding, in all channels, after a series' last step."
+        )
+    lengths = np.add.reduceat(real, starts, dtype=np.int64)
+    if not lengths.all():
+        raise ValueError(f"{label.format(lengths.argmin())} is empty: it holds only NaN.")
+    return pack(steps[real].ravel(), offsets_of(lengths * channels), channels)
