@@ -1,3 +1,19 @@
 """Fast DTW similarity search and on/off sensor dynamics for scikit-learn."""
 
+from .embedding import NystromDTWEmbedding
+from .neighbors import (
+    DTWNeighbors,
+    DTWNeighborsClassifier,
+    DTWNeighborsRegressor,
+    DTWNeighborsTransformer,
+)
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "DTWNeighbors",
+    "DTWNeighborsClassifier",
+    "DTWNeighborsRegressor",
+    "DTWNeighborsTransformer",
+    "NystromDTWEmbedding",
+]

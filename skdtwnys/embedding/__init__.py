@@ -1,0 +1,5 @@
+"""Nyström embeddings: coordinates for series from their distances to a few landmarks."""
+
+from ._estimator import NystromDTWEmbedding
+
+__all__ = ["NystromDTWEmbedding"]

@@ -1,0 +1,118 @@
+"""Choose the stopping rule's margin against exact answers for a sample of the collection.
+
+A *probe* is a query made from a stored series, its *source*, which it is not allowed to find.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._engine.packed import count, lengths, with_values
+from .._kernels.layout import Packed
+from ._collection import Screen
+from ._matches import Goal
+from ._scan import kth_smallest
+from ._search import LEAST_K, StoppingRule, bars_to_beat, search_exactly
+from ._sketch import Sketch
+from ._walk import Walk
+
+KS = (LEAST_K, 30, 100)
+_RECALLS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
+_STANDARD_ERRORS = 1.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    recalls: np.ndarray
+    margins: np.ndarray  # (recalls, KS); infinite where the sample is too small to vouch
+    usual_spread: float
+
+    @classmethod
+    def from_needs(cls, groups: list[np.ndarray], recall: float, usual_spread: float) -> Self:
+        """The margins that reach each recall in every group of probes."""
+        recalls = np.union1d(_RECALLS, recall)
+        margins = np.max([_margins(needs, recalls) for needs in groups], axis=0)
+        # A lucky sample cannot talk the margin below what Gaussian errors would call for.
+        return cls(recalls, np.maximum(margins, ndtri(recalls)[:, None]), usual_spread)
+
+    def rule(self, recall: float, k: int) -> StoppingRule | None:
+        level = self.recalls.searchsorted(recall)
+        if level == len(self.recalls) or self.margins[level, 0] == np.inf:
+            return None
+        return StoppingRule(float(np.interp(k, KS, self.margins[level])), self.usual_spread)
+
+
+def _margins(needs: np.ndarray, recalls: np.ndarray) -> np.ndarray:
+    margins = np.empty((len(recalls), len(KS)))
+    for column, k in enumerate(KS):
+        own = needs[:, column, :k]
+        ranks = np.unique(np.geomspace(1, own.size, 100).astype(int))
+        options = np.sort(own, axis=None)[-ranks]  # descending
+        missed = (own[:, :, None] > options).mean(axis=1)
+        # Misses come in clusters, so the standard error is taken between probes.
+        worst = missed.mean(axis=0) + _STANDARD_ERRORS * missed.std(axis=0) / len(own) ** 0.5
+        passing = np.maximum.accumulate(worst).searchsorted(1 - recalls, side="right")
+        margins[:, column] = options[passing - 1]
+    margins[(1 - recalls) * len(needs) * LEAST_K < 0.5] = np.inf
+    return margins
+
+
+def with_noise(probes: Packed, random: np.random.RandomState) -> Packed:
+    """Probes unlike the collection: noise of 0.05 to 1 times each channel's deviation."""
+    steps = probes.values.reshape(-1, probes.channels).astype(np.float64)
+    size, limit = np.abs(steps).max() or 1.0, np.finfo(np.float64).max
+    levels = np.repeat(np.geomspace(0.05, 1, count(probes)), lengths(probes))[:, None]
+    noise = levels * (steps / size).std(axis=0) * random.normal(size=steps.shape)
+    with np.errstate(over="ignore"):
+        return with_values(probes, (steps + noise * size).clip(-limit, limit).ravel())
+
+
+def first_spreads(screen: Screen, sketch: Sketch, sources: np.ndarray) -> np.ndarray:
+    walk, rows = Walk(screen, sketch, sources), np.arange(len(sources))
+    walk.examine_shortlist(walk.next_round)
+    walk.learn(rows)
+    return walk.spreads
+
+
+def true_distances_without(
+    screen: Screen, sketch: Sketch, sources: np.ndarray, k: int
+) -> np.ndarray:
+    """Distances to each probe's k nearest, its source aside."""
+    return search_exactly(screen, Goal(k + 1), sketch).without(sources, k).distances.reshape(-1, k)
+
+
+def needed_margins(
+    screen: Screen, sketch: Sketch, sources: np.ndarray, usual_spread: float
+) -> np.ndarray:
+    """Entry (probe, i, j): the least margin at which a search for KS[i] finds j + 1 of them.
+
+    A margin only says where the walk stops, so one walk without a stop answers for all margins.
+    """
+    rows = everyone = np.arange(len(sources))
+    truth = true_distances_without(screen, sketch, sources, KS[-1])
+    bounds = [screen.cutoffs(everyone, screen.cost_of(truth[:, k - 1])) for k in KS]
+    needs = np.full((len(rows), len(KS), KS[-1]), np.inf)
+    reached = np.full((len(rows), len(KS)), -np.inf)  # the margin that gets a walk this far
+    walk, rule = Walk(screen, sketch, sources), StoppingRule(np.inf, usual_spread)
+
+    while len(rows):
+        quota, done = walk.next_round, walk.examined
+        rows = rows[walk.prepare(rows, quota)]
+        predicted = walk.examine(rows, quota, np.full(len(rows), np.inf))[1]
+        for i, k in enumerate(KS):
+            margins = np.broadcast_to(reached[rows, i, None], predicted.shape)
+            if done:
+                bars = sketch.projection.scores(kth_smallest(walk.costs[rows, :done], k))
+                gaps = predicted + (walk.offsets[rows] - bars)[:, None]
+                margins = np.fmax(margins, gaps / rule.spreads(walk, rows)[:, None])
+            met = np.where(walk.costs[rows, done:] <= bounds[i][rows, None], margins, np.inf)
+            needs[rows, i] = np.sort(np.hstack([needs[rows, i], met]), axis=1)[:, : KS[-1]]
+            reached[rows, i] = margins.max(axis=1)
+        if walk.is_futile:
+            break
+        lacking = (needs[rows][:, range(len(KS)), np.subtract(KS, 1)] == np.inf).any(axis=1)
+        rows, _ = bars_to_beat(screen, walk, rows[lacking], Goal(LEAST_K))
+        walk.learn(rows)
+    return np.minimum(needs, reached[:, :, None])  # a walk that gives up ends in an exact scan

@@ -1,0 +1,141 @@
+"""The stored series, and their float32 stand-ins for screening.
+
+Searches compare stand-ins, twice as fast, then measure the few close calls on the real values.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._engine.measures import Measure
+from .._engine.packed import count, lengths, with_values
+from .._engine.schedule import spans
+from .._kernels.layout import Packed
+from ._growing import Growing
+
+_ROUNDING = 2.0**-24
+_CLIP = 1e15  # stand-ins are clipped so that their squares can be summed
+_TRUSTED = 1e12  # below this, a distance involves no clipped value
+
+
+@dataclass(frozen=True)
+class Collection:
+    values: Growing
+    offsets: Growing
+    stand_ins: Growing | None  # None where the values can stand in for themselves
+    centre: np.ndarray  # (channels,); a stand-in is (value - centre) * 2**exponent
+    exponent: int
+    longest: int
+
+    @classmethod
+    def of(cls, series: Packed) -> Self:
+        steps = series.values.reshape(-1, series.channels)
+        sample = steps[spread_ids(len(steps), 1024)].astype(np.float64)
+        centre = np.quantile(sample, 0.5, axis=0, method="lower")
+        deviations = np.abs(sample / 2 - centre / 2)
+        spread = np.median(deviations[deviations > 0]) if deviations.any() else 0.5
+        as_they_are = 1e-5 < spread < 1e5 and np.abs(centre).max() < 200 * spread
+        if series.values.dtype == np.float32 and as_they_are:
+            centre, exponent, stand_ins = np.zeros_like(centre), 0, None
+        else:
+            exponent = -int(np.frexp(spread)[1])
+            stand_ins = Growing(_stand_ins(series.values, centre, exponent))
+        longest = int(lengths(series).max())
+        return cls(
+            Growing(series.values), Growing(series.offsets), stand_ins, centre, exponent, longest
+        )
+
+    def extended(self, series: Packed) -> Self:
+        values = self.values.extended(series.values)
+        stand_ins = self.stand_ins
+        if stand_ins is None and values.array.dtype != np.float32:
+            stand_ins = Growing(_stand_ins(self.values.array, self.centre, self.exponent))
+        if stand_ins is not None:
+            stand_ins = stand_ins.extended(_stand_ins(series.values, self.centre, self.exponent))
+        offsets = self.offsets.extended(series.offsets[1:] + len(self.values.array))
+        longest = max(self.longest, int(lengths(series).max()))
+        return type(self)(values, offsets, stand_ins, self.centre, self.exponent, longest)
+
+    def __len__(self) -> int:
+        return count(self.series)
+
+    @cached_property
+    def series(self) -> Packed:
+        return Packed(self.values.array, self.offsets.array, len(self.centre))
+
+    def screened(self, measure: Measure) -> Packed:
+        """The series as a search compares them. Only for DTW is the error of stand-ins known."""
+        if self.stand_ins is None or not measure.is_dtw:
+            return self.series
+        return Packed(self.stand_ins.array, self.offsets.array, len(self.centre))
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "values": self.values.array,
+            "offsets": self.offsets.array,
+            "stand_ins": self.stand_ins and self.stand_ins.array,
+            "centre": self.centre,
+            "exponent": self.exponent,
+            "longest": self.longest,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        arrays = ("values", "offsets", "stand_ins")
+        grown = {name: Growing(state[name]) for name in arrays if state[name] is not None}
+        return cls(**state | grown)
+
+
+class Screen:
+    """A block of queries as a search compares them, and how far that can be from the truth."""
+
+    def __init__(self, collection: Collection, measure: Measure, queries: Packed) -> None:
+        self.collection, self.measure, self.exact_queries = collection, measure, queries
+        self.series = collection.screened(measure)
+        if not measure.is_dtw:
+            self.queries, self._exponent = queries, 0
+            self._slack, self._stretch = np.zeros(count(queries)), np.full(count(queries), 1 + 1e-9)
+            return
+        self._exponent = collection.exponent
+        values = _stand_ins(queries.values, collection.centre, collection.exponent)
+        self.queries = with_values(queries, values)
+
+        # Rounding moves a value by a share of its size, and a series' value is no further from
+        # zero than the query's plus their difference. So a distance moves by at most a slack set
+        # by the query's size, plus a share of itself that also covers rounding in the sums.
+        path_values = (lengths(queries) + collection.longest) * queries.channels
+        size = np.maximum.reduceat(np.abs(values), queries.offsets[:-1])
+        self._slack = np.sqrt(path_values) * (5 * _ROUNDING * size + 1e-18)
+        self._slack[size > _TRUSTED] = np.inf
+        additions = path_values / min(queries.channels, 8) + 4 * queries.channels + 16
+        self._stretch = np.exp(np.minimum(4 * _ROUNDING * additions, 100))
+
+    def cost_of(self, distances: Any) -> np.ndarray:
+        with np.errstate(over="ignore", under="ignore"):
+            return np.ldexp(np.float64(distances), self._exponent) ** 2
+
+    def cutoffs(self, rows: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        """Screened costs above which a series is surely further than one screened at `costs`."""
+        distances = np.sqrt(costs, dtype=np.float64)
+        if self.measure.is_dtw:
+            distances[distances > _TRUSTED] = np.inf
+        return ((distances + self._slack[rows]) * self._stretch[rows]) ** 2
+
+
+def spread_ids(total: int, wanted: int) -> np.ndarray:
+    """Positions spread evenly, but with no period that could echo one in the data."""
+    if wanted >= total:
+        return np.arange(total)
+    return (np.arange(wanted) * 0.6180339887498949 % 1 * total).astype(np.int64)
+
+
+def _stand_ins(values: np.ndarray, centre: np.ndarray, exponent: int) -> np.ndarray:
+    steps = values.reshape(-1, len(centre))
+    result = np.empty(steps.shape, np.float32)
+    with np.errstate(over="ignore", under="ignore"):
+        for start, stop in spans(len(steps), 1 + 2**16 // len(centre)):
+            scaled = np.ldexp(steps[start:stop] - centre, exponent)
+            result[start:stop] = np.maximum(np.minimum(scaled, _CLIP), -_CLIP)
+    return result.ravel()

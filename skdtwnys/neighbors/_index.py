@@ -1,0 +1,111 @@
+"""The search core under every neighbours estimator: what is stored, and how a query is routed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeVar
+
+from .._engine.measures import Measure
+from .._engine.packed import count, mean_length, section
+from .._engine.schedule import run_blocks, spans, working_bytes
+from .._kernels.layout import Packed
+from .._progress import Advance, progress
+from ._calibration import Calibration
+from ._collection import Collection, Screen
+from ._matches import Goal, Matches
+from ._search import LEAST_K, search_adaptively, search_exactly, search_shortlist
+from ._sketch import Sketch
+
+Result = TypeVar("Result")
+
+_BLOCK_QUERIES = 128
+
+
+class Settings(NamedTuple):
+    """An estimator's parameters, checked."""
+
+    measure: Measure
+    k: int
+    recall: float
+    n_candidates: int | None
+    method: str
+    n_components: int | None  # None: automatic
+    n_landmarks: int | None
+    threads: int
+    verbose: bool
+
+    def with_room_for_self(self) -> "Settings":
+        """For queries that are stored series, and so find themselves."""
+        return self._replace(k=self.k + 1, n_candidates=self.n_candidates and self.n_candidates + 1)
+
+
+@dataclass(frozen=True)
+class Index:
+    collection: Collection
+    sketch: Sketch | None = None
+    calibration: Calibration | None = None  # None where the exact search is the better one
+    recall: float = 1.0
+    built_size: int = 0
+
+    def search(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
+        def answer(screen: Screen, _: slice) -> Matches:
+            return self.answer(settings, screen, goal)
+
+        with progress(settings.verbose, "Queries", count(queries)) as advance:
+            return Matches.joined(list(self.map_blocks(answer, settings, queries, advance)))
+
+    def answer(self, settings: Settings, screen: Screen, goal: Goal) -> Matches:
+        sketch, k = self.sketch, goal.k or LEAST_K
+        if sketch is not None and settings.n_candidates is not None:
+            return search_shortlist(screen, goal, sketch, settings.n_candidates)
+        rule = self.calibration and self.calibration.rule(settings.recall, k)
+        if sketch is not None and rule is not None and 16 * k < len(self.collection):
+            return search_adaptively(screen, goal, sketch, rule)[0]
+        return search_exactly(screen, goal, sketch)
+
+    def map_blocks(
+        self,
+        work: Callable[[Screen, slice], Result],
+        settings: Settings,
+        queries: Packed,
+        advance: Advance,
+    ) -> Iterator[Result]:
+        """Apply `work` to blocks of queries, sized for memory, threads and a prompt Ctrl-C."""
+        measure, series, n = settings.measure, self.collection.series, len(self.collection)
+        size = 1
+        if count(queries) > 1:
+            cells = measure.pair_cells(mean_length(queries), mean_length(series), series.channels)
+            largest_step = cells * max(128, min(n, settings.n_candidates or n // 32))
+            memory = min(working_bytes(), 2**28) / settings.threads
+            size = min(
+                _BLOCK_QUERIES,
+                -(-count(queries) // (settings.threads * min(settings.threads, 2))),
+                max(1, int(min(8 * measure.block_cells / largest_step, memory / (12 * n)))),
+            )
+
+        def run(span: tuple[int, int]) -> tuple[Result, int]:
+            screen = Screen(self.collection, measure, section(queries, *span))
+            return work(screen, slice(*span)), span[1] - span[0]
+
+        blocks = spans(count(queries), size)
+        for result, done in run_blocks(run, blocks, min(settings.threads, len(blocks))):
+            advance(done)
+            yield result
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "collection": self.collection.to_state(),
+            "sketch": self.sketch and self.sketch.to_state(),
+            "calibration": self.calibration and vars(self.calibration),
+            "recall": self.recall,
+            "built_size": self.built_size,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(
+            Collection.from_state(state["collection"]),
+            state["sketch"] and Sketch.from_state(state["sketch"]),
+            state["calibration"] and Calibration(**state["calibration"]),
+            state["recall"],
+            state["built_size"],
+        )

@@ -1,0 +1,48 @@
+"""What a search is asked for, and what it returns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.packed import offsets_of
+
+
+class Goal(NamedTuple):
+    """The k nearest, or else everything within a radius."""
+
+    k: int | None
+    radius: float | None = None
+
+    def with_room_for_self(self) -> "Goal":
+        return self._replace(k=self.k and self.k + 1)
+
+
+class Matches(NamedTuple):
+    """Neighbours of consecutive queries, each query's sorted by (distance, index)."""
+
+    counts: np.ndarray
+    ids: np.ndarray
+    distances: np.ndarray
+
+    @staticmethod
+    def joined(parts: "list[Matches]") -> "Matches":
+        return (
+            parts[0] if len(parts) == 1 else Matches(*map(np.concatenate, zip(*parts, strict=True)))
+        )
+
+    @property
+    def owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    def without(self, own_ids: np.ndarray, k: int | None) -> "Matches":
+        """Drop each query's own series, by index, and keep at most k of the rest."""
+        return self._where(self.ids != own_ids[self.owners]).first(k)
+
+    def first(self, k: int | None) -> "Matches":
+        if k is None:
+            return self
+        return self._where(np.arange(len(self.ids)) - offsets_of(self.counts)[self.owners] < k)
+
+    def _where(self, kept: np.ndarray) -> "Matches":
+        counts = np.bincount(self.owners[kept], minlength=len(self.counts))
+        return Matches(counts, self.ids[kept], self.distances[kept])

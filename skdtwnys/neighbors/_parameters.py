@@ -1,0 +1,105 @@
+"""The parameters that every search takes: their defaults, documentation and checks."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from textwrap import dedent, indent
+from typing import TypeVar
+
+import numpy as np
+
+from .._base import Estimator
+from .._parameters import check_choice, check_count, is_number
+from .._validation import resolve_measure, resolve_threads
+from ._index import Settings
+
+Class = TypeVar("Class", bound=type)
+
+_PARAMETERS = """\
+n_neighbors : int, default=5
+    Neighbours to find.
+recall : float in (0, 1], default=0.99
+    Share of the true neighbours to find, on average. 1.0 is a guarantee: the result is that of
+    brute force, ties included.
+n_candidates : int or None, default=None
+    Instead of aiming at `recall`, re-rank a fixed shortlist of this many series.
+method : {"mds", "le"}, default="mds"
+    The embedding that ranks candidates, as in :class:`NystromDTWEmbedding`.
+n_components : int or "auto", default="auto"
+    Width of the embedding.
+n_landmarks : int or "auto", default="auto"
+    Series that every query is compared with, to place it in the embedding.
+metric : "dtw" or callable, default="dtw"
+    A callable takes two arrays of shape (length, channels) and returns their distance.
+window : int, float or None, default=None
+    Sakoe-Chiba radius, as in :func:`~skdtwnys.distances.dtw`.
+n_jobs : int or None, default=None
+    Threads. None is one, and -1 is all cores.
+device : {"cpu", "cuda"}, default="cpu"
+    Where DTW is computed.
+random_state : int, RandomState or None, default=None
+    Seeds the choice of landmarks and of calibration queries.
+verbose : bool, default=False
+    Show progress bars."""
+
+_ATTRIBUTES = """\
+recall_ : float
+    Recall measured during `fit`, on series that played no part in the calibration. It is 1.0
+    where the search is exact.
+n_samples_fit_ : int
+    Series stored.
+n_channels_in_ : int
+    Channels of the stored series.
+n_features_in_ : int
+    Steps of the training series, if they came as one array or table."""
+
+
+def documented(estimator: Class) -> Class:
+    """Fill the shared entries into a class's docstring."""
+    if estimator.__doc__:
+        summary, _, body = estimator.__doc__.partition("\n")
+        body = dedent(body).replace("{search parameters}", _PARAMETERS)
+        body = body.replace("{search attributes}", _ATTRIBUTES)
+        estimator.__doc__ = f"{summary}\n{indent(body, '    ')}"
+    return estimator
+
+
+@dataclass(eq=False, repr=False)
+class SearchParameters(Estimator):
+    """A dataclass, so that each estimator's flat signature is written once."""
+
+    n_neighbors: int = 5
+    _: KW_ONLY
+    recall: float = 0.99
+    n_candidates: int | None = None
+    method: str = "mds"
+    n_components: int | str = "auto"
+    n_landmarks: int | str = "auto"
+    metric: str | Callable[[np.ndarray, np.ndarray], float] = "dtw"
+    window: int | float | None = None
+    n_jobs: int | None = None
+    device: str = "cpu"
+    random_state: int | np.random.RandomState | None = None
+    verbose: bool = False
+
+    def _settings(self, n_neighbors: int | None = None) -> Settings:
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        check_count("n_neighbors", k)
+        if not (is_number(self.recall) and 0 < self.recall <= 1):
+            raise ValueError(f"recall must be a number in (0, 1]; got {self.recall!r}.")
+        check_count("n_candidates", self.n_candidates, also=[None])
+        if self.n_candidates is not None and self.n_candidates < k:
+            raise ValueError(f"n_candidates={self.n_candidates} is fewer than n_neighbors={k}.")
+        check_choice("method", self.method, ("mds", "le"))
+        check_count("n_components", self.n_components, also=["auto"])
+        check_count("n_landmarks", self.n_landmarks, also=["auto"])
+        return Settings(
+            resolve_measure(self.window, self.device, self.metric),
+            int(k),
+            float(self.recall),
+            self.n_candidates and int(self.n_candidates),
+            self.method,
+            None if self.n_components == "auto" else int(self.n_components),
+            None if self.n_landmarks == "auto" else int(self.n_landmarks),
+            resolve_threads(self.n_jobs),
+            self.verbose,
+        )

@@ -1,0 +1,255 @@
+"""Classification and regression by the nearest series."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+
+from .._parameters import check_choice
+from ._base import NeighborsBase
+from ._growing import Growing
+from ._parameters import documented
+
+
+@dataclass(eq=False, repr=False)
+class _Predictor(NeighborsBase):
+    _: KW_ONLY
+    weights: str | Callable[[np.ndarray], np.ndarray] = "uniform"
+
+    def _check_own_parameters(self) -> None:
+        if not callable(self.weights):
+            check_choice("weights", self.weights, ("uniform", "distance"))
+
+    def _read_targets(self, y: Any, n_series: int, dtype: Any) -> np.ndarray:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y", copy=True, order="C")
+        if len(y) != n_series:
+            raise ValueError(f"X holds {n_series} series, but y has {len(y)} rows.")
+        return y
+
+    def _check_outputs(self, y: np.ndarray) -> None:
+        if y.shape[1:] != self._targets.array.shape[1:]:
+            raise ValueError(
+                f"y has shape {y.shape}, but the targets so far have {self._targets.array.shape}."
+            )
+
+    def _votes(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The neighbours' targets, and weights that sum to one for each query."""
+        self._check_own_parameters()
+        distances, ids = self.kneighbors(X)
+        if callable(self.weights):
+            weights = np.asarray(self.weights(distances), dtype=np.float64)
+            if weights.shape != ids.shape or not np.isfinite(weights).all() or weights.min() < 0:
+                raise ValueError("weights must return a finite value >= 0 for each distance.")
+            if not weights.any(axis=1).all():
+                query = weights.any(axis=1).argmin()
+                raise ValueError(f"weights gave zero to every neighbour of series {query}.")
+        else:
+            weights = np.ones(ids.shape)
+            if self.weights == "distance":  # exact matches share all the weight
+                np.divide(distances[:, :1], distances, out=weights, where=distances > 0)
+        return self._targets.array[ids], weights / weights.sum(axis=1, keepdims=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "_targets" in state:
+            state["_targets"] = self._targets.array
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_targets" in state:
+            self._targets: Growing = Growing(state["_targets"])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+@documented
+class DTWNeighborsClassifier(ClassifierMixin, _Predictor):
+    """Classify series by a vote of their DTW neighbours.
+
+    Parameters
+    ----------
+    {search parameters}
+    weights : {"uniform", "distance"} or callable, default="uniform"
+        Equal votes, votes of 1 / distance, or a function from distances to weights.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,), or a list of them for several outputs
+        The labels, sorted. A tied vote goes to the first.
+    {search attributes}
+
+    Examples
+    --------
+    >>> from skdtwnys import DTWNeighborsClassifier
+    >>> model = DTWNeighborsClassifier(1).fit([[1, 2, 3], [3, 2, 2, 1]], ["up", "down"])
+    >>> model.predict([[0, 1, 1, 4]]).tolist()
+    ['up']
+    """
+
+    __module__ = "skdtwnys"
+
+    def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
+        """Add labelled series, in amortised time proportional to their number.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_series, length[, channels]), or a sequence of series
+            Lengths may differ. Trailing NaN is padding.
+        y : array-like of shape (n_series,) or (n_series, n_outputs)
+            Labels, which may be new.
+        classes : array-like of shape (n_classes,), a list of them, or None, default=None
+            Labels to put in `classes_` even before they occur.
+
+        Returns
+        -------
+        self : DTWNeighborsClassifier
+        """
+        with self._unchanged_on_failure():
+            super().partial_fit(X, y)
+            if classes is not None:
+                self._admit(list(classes) if self._is_multi_output else [classes])
+        return self
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
+            None predicts each stored series from the others.
+
+        Returns
+        -------
+        shares : ndarray of shape (n_queries, n_classes), or a list of them for several outputs
+        """
+        shares = self._shares(X)
+        return shares if self._is_multi_output else shares[0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the most votes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
+            None predicts each stored series from the others.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_queries,) or (n_queries, n_outputs)
+        """
+        outputs = zip(self._shares(X), self._class_lists, strict=True)
+        labels = [classes[shares.argmax(axis=1)] for shares, classes in outputs]
+        return np.column_stack(labels) if self._is_multi_output else labels[0]
+
+    @property
+    def _is_multi_output(self) -> bool:
+        return isinstance(self.classes_, list)
+
+    @property
+    def _class_lists(self) -> list[np.ndarray]:
+        return self.classes_ if self._is_multi_output else [self.classes_]
+
+    def _shares(self, X: Any) -> list[np.ndarray]:
+        codes, weights = self._votes(X)
+        shares = [np.zeros((len(codes), len(classes))) for classes in self._class_lists]
+        for output, table in enumerate(shares):
+            np.add.at(table, (np.arange(len(codes))[:, None], codes[:, :, output]), weights)
+        return shares
+
+    def _store_targets(self, y: Any, n_series: int, append: bool) -> None:
+        y = self._read_targets(y, n_series, dtype=None)
+        if y.ndim == 1 or y.shape[1] == 1:
+            y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        y = y.reshape(n_series, -1)
+        if append:
+            self._check_outputs(y)
+            self._admit(list(y.T))
+        else:
+            self._set_classes([np.unique(labels) for labels in y.T])
+            self._targets = Growing(np.empty((0, y.shape[1]), np.intp))
+        outputs = zip(self._class_lists, y.T, strict=True)
+        codes = np.column_stack([classes.searchsorted(labels) for classes, labels in outputs])
+        self._targets = self._targets.extended(codes)
+
+    def _admit(self, labels: list[ArrayLike]) -> None:
+        """Add any new labels to `classes_`, renumbering the stored codes to match."""
+        before = self._class_lists
+        after = [unique_labels(*pair) for pair in zip(before, labels, strict=True)]
+        if list(map(len, after)) != list(map(len, before)):
+            outputs = zip(after, before, self._targets.array.T, strict=True)
+            codes = [new.searchsorted(old)[stored] for new, old, stored in outputs]
+            self._targets = Growing(np.column_stack(codes))
+            self._set_classes(after)
+
+    def _set_classes(self, class_lists: list[np.ndarray]) -> None:
+        self.classes_: Any = class_lists if len(class_lists) > 1 else class_lists[0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+@documented
+class DTWNeighborsRegressor(RegressorMixin, _Predictor):
+    """Predict a series' target as the mean over its DTW neighbours.
+
+    Parameters
+    ----------
+    {search parameters}
+    weights : {"uniform", "distance"} or callable, default="uniform"
+        Equal weights, weights of 1 / distance, or a function from distances to weights.
+
+    Attributes
+    ----------
+    {search attributes}
+
+    Examples
+    --------
+    >>> from skdtwnys import DTWNeighborsRegressor
+    >>> model = DTWNeighborsRegressor(2).fit([[1, 2], [1, 2, 3], [9, 9]], [1.0, 2.0, 7.0])
+    >>> model.predict([[1, 1, 2]])
+    array([1.5])
+    """
+
+    __module__ = "skdtwnys"
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The weighted mean of the neighbours' targets.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
+            None predicts each stored series from the others.
+
+        Returns
+        -------
+        targets : ndarray of shape (n_queries,) or (n_queries, n_outputs)
+        """
+        return np.einsum("qk...,qk->q...", *self._votes(X))
+
+    def _store_targets(self, y: Any, n_series: int, append: bool) -> None:
+        y = self._read_targets(y, n_series, dtype=np.float64)
+        if append:
+            self._check_outputs(y)
+        self._targets = self._targets.extended(y) if append else Growing(y)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # The checks' columns are unrelated features, which warping rightly does not tell apart.
+        tags.regressor_tags.poor_score = True
+        return tags

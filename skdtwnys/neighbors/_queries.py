@@ -1,0 +1,188 @@
+"""The query methods, in scikit-learn's shapes, on top of any source of matches."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._engine.packed import offsets_of
+from .._kernels.layout import Packed
+from .._parameters import check_choice, is_number
+from .._validation import read_like_fit
+from ._index import Settings
+from ._matches import Goal, Matches
+from ._parameters import SearchParameters
+
+
+class NearestQueries(SearchParameters, ABC):
+    n_samples_fit_: int
+
+    @abstractmethod
+    def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
+        """Matches for the queries, or for every stored series if there are none."""
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Find each query's nearest stored series.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
+            None asks for each stored series' neighbours among the others.
+        n_neighbors : int or None, default=None
+            None takes the estimator's.
+        return_distance : bool, default=True
+            Whether to return the distances too.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            True DTW distances, if `return_distance`. Rows are sorted by (distance, index).
+        indices : ndarray of shape (n_queries, n_neighbors)
+        """
+        settings = self._settings(n_neighbors)
+        _, ids, distances = self._nearest(X, settings, settings.k)
+        ids = ids.reshape(-1, settings.k)
+        return (distances.reshape(ids.shape), ids) if return_distance else ids
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Any:
+        """The result of :meth:`kneighbors` as a sparse graph.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
+            None asks for each stored series' neighbours among the others.
+        n_neighbors : int or None, default=None
+            None takes the estimator's.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds 1 or the distance. Distances of zero are stored.
+
+        Returns
+        -------
+        graph : CSR matrix of shape (n_queries, n_samples_fit_)
+        """
+        check_mode(mode)
+        settings = self._settings(n_neighbors)
+        return self._graph(self._nearest(X, settings, settings.k), mode)
+
+    def _nearest(self, X: Any, settings: Settings, k: int) -> Matches:
+        queries = self._read_queries(X)
+        available = self.n_samples_fit_ - (X is None)
+        if k > available:
+            raise ValueError(
+                f"{k} neighbours are needed, but only {available} series can be neighbours "
+                f"(n_samples_fit={self.n_samples_fit_}). Lower n_neighbors."
+            )
+        return self._matches(settings, queries, Goal(k))
+
+    def _read_queries(self, X: Any) -> Packed | None:
+        check_is_fitted(self)
+        return None if X is None else read_like_fit(self, X).series
+
+    def _matches(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
+        if queries is not None:
+            return self._search(settings, queries, goal)
+        found = self._search(settings.with_room_for_self(), None, goal.with_room_for_self())
+        return found.without(np.arange(self.n_samples_fit_), goal.k)
+
+    def _graph(self, matches: Matches, mode: str) -> Any:
+        edges = matches.distances if mode == "distance" else np.ones(len(matches.ids))
+        as_array = get_config()["sparse_interface"] == "sparray"
+        graph = (sparse.csr_array if as_array else sparse.csr_matrix)(
+            (edges, matches.ids, offsets_of(matches.counts)),
+            shape=(len(matches.counts), self.n_samples_fit_),
+        )
+        if max(graph.nnz, *graph.shape) < 2**31:  # several of scikit-learn's consumers insist
+            graph.indices, graph.indptr = sparse.safely_cast_index_arrays(graph)
+        return graph
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_samples_fit_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class RadiusQueries(NearestQueries):
+    radius: float
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = True,
+    ) -> Any:
+        """Find the stored series within a distance of each query, that distance included.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
+            None asks for each stored series' neighbours among the others.
+        radius : float or None, default=None
+            None takes the estimator's.
+        return_distance : bool, default=True
+            Whether to return the distances too.
+        sort_results : bool, default=True
+            Accepted as in scikit-learn. Results are always sorted by (distance, index).
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries,) holding arrays
+            True DTW distances, if `return_distance`.
+        indices : ndarray of shape (n_queries,) holding arrays
+        """
+        counts, ids, distances = self._within(X, radius)
+        ends = counts.cumsum()[:-1]
+        ids, distances = (np.fromiter(np.split(flat, ends), object) for flat in (ids, distances))
+        return (distances, ids) if return_distance else ids
+
+    def radius_neighbors_graph(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = True,
+    ) -> Any:
+        """The result of :meth:`radius_neighbors` as a sparse graph.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
+            None asks for each stored series' neighbours among the others.
+        radius : float or None, default=None
+            None takes the estimator's.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds 1 or the distance. Distances of zero are stored.
+        sort_results : bool, default=True
+            Accepted as in scikit-learn. Rows are always sorted by (distance, index).
+
+        Returns
+        -------
+        graph : CSR matrix of shape (n_queries, n_samples_fit_)
+        """
+        check_mode(mode)
+        return self._graph(self._within(X, radius), mode)
+
+    def _within(self, X: Any, radius: float | None) -> Matches:
+        radius = self.radius if radius is None else radius
+        check_radius(radius)
+        return self._matches(self._settings(), self._read_queries(X), Goal(None, float(radius)))
+
+
+def check_mode(mode: Any) -> None:
+    check_choice("mode", mode, ("connectivity", "distance"))
+
+
+def check_radius(radius: Any) -> None:
+    if not (is_number(radius) and radius >= 0):
+        raise ValueError(f"radius must be a number >= 0; got {radius!r}.")

@@ -1,0 +1,99 @@
+"""The three ways to answer a block of queries: exact, fixed shortlist, and adaptive."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.packed import count
+from ._collection import Screen
+from ._matches import Goal, Matches
+from ._scan import kth_smallest, scan, settle
+from ._sketch import Sketch
+from ._walk import FIRST_ROUND, Walk
+
+LEAST_K = 10  # fewer neighbours are too few to calibrate on, so the walk always seeks this many
+
+
+class StoppingRule(NamedTuple):
+    """Stop once every unexamined series is predicted `margin` spreads beyond the k-th best."""
+
+    margin: float
+    usual_spread: float  # added to a query's own, which may be small by luck
+
+    def spreads(self, walk: Walk, rows: np.ndarray) -> np.ndarray:
+        return np.hypot(walk.spreads[rows], self.usual_spread)
+
+
+def search_exactly(screen: Screen, goal: Goal, sketch: Sketch | None = None) -> Matches:
+    """A sketch, if there is one, finds a tight cutoff before the scan starts."""
+    rows = np.arange(count(screen.queries))
+    costs = np.empty((len(rows), 0))
+    if sketch is not None and goal.k is not None and 16 * goal.k < count(screen.series):
+        walk = Walk(screen, sketch)
+        walk.examine_shortlist(max(FIRST_ROUND // 2, 2 * goal.k))
+        costs = walk.costs
+    return settle(screen, scan(screen, rows, _cutoffs(screen, rows, costs, goal), goal), goal)
+
+
+def search_shortlist(screen: Screen, goal: Goal, sketch: Sketch, n_candidates: int) -> Matches:
+    walk = Walk(screen, sketch)
+    walk.examine_shortlist(min(n_candidates, count(screen.series)))
+    rows = np.arange(count(screen.queries))
+    cutoffs = _cutoffs(screen, rows, walk.costs, goal)
+    return settle(screen, _contenders(screen, walk, rows, cutoffs), goal)
+
+
+def search_adaptively(
+    screen: Screen, goal: Goal, sketch: Sketch, rule: StoppingRule, skip: np.ndarray | None = None
+) -> tuple[Matches, np.ndarray, np.ndarray]:
+    """Return the matches, how many series each query examined, and which ended in a scan."""
+    walk = Walk(screen, sketch, skip)
+    rows = everyone = np.arange(count(screen.queries))
+    stopped = np.zeros(len(rows), bool)
+    ceilings = np.full(len(rows), np.inf)
+    while len(rows):
+        quota = walk.next_round
+        ready = walk.prepare(rows, quota)
+        rows, ceilings = rows[ready], ceilings[ready]
+        full = walk.examine(rows, quota, ceilings)[0] == quota
+        stopped[rows[~full]] = True
+        rows = rows[full]
+        if not len(rows) or walk.is_futile:
+            break
+        rows, bars = bars_to_beat(screen, walk, rows, goal)
+        walk.learn(rows)
+        ceilings = sketch.projection.scores(bars) + rule.margin * rule.spreads(walk, rows)
+        usable = ~np.isnan(ceilings)
+        rows, ceilings = rows[usable], ceilings[usable]
+
+    cutoffs = _cutoffs(screen, everyone, walk.costs, goal)
+    contenders = _contenders(screen, walk, everyone[stopped], cutoffs[stopped])
+    if not stopped.all():
+        scanned = scan(screen, everyone[~stopped], cutoffs[~stopped], goal)
+        contenders = np.concatenate([contenders, scanned])
+    return settle(screen, contenders, goal), (walk.costs < np.inf).sum(axis=1), ~stopped
+
+
+def bars_to_beat(
+    screen: Screen, walk: Walk, rows: np.ndarray, goal: Goal
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cost that a series must beat to matter, for the rows where screening can tell."""
+    k = max(goal.k or 0, LEAST_K)
+    if k > walk.examined:
+        return rows, np.full(len(rows), np.inf)
+    bars = kth_smallest(walk.costs[rows], k).astype(np.float64)
+    if goal.radius is not None:
+        bars = np.maximum(bars, screen.cost_of(goal.radius))
+    resolved = screen.cutoffs(rows, bars) < 1.5 * bars
+    return rows[resolved], bars[resolved]
+
+
+def _cutoffs(screen: Screen, rows: np.ndarray, costs: np.ndarray, goal: Goal) -> np.ndarray:
+    if goal.k is not None:
+        return screen.cutoffs(rows, kth_smallest(costs, goal.k))
+    return screen.cutoffs(rows, np.full(len(rows), screen.cost_of(goal.radius or 0)))
+
+
+def _contenders(screen: Screen, walk: Walk, rows: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
+    places, columns = np.nonzero(walk.costs[rows] <= cutoffs[:, None])
+    return rows[places] * count(screen.series) + walk.ids[rows[places], columns]

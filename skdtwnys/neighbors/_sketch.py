@@ -1,0 +1,127 @@
+"""The embedded collection: landmarks, a projection, and every series' features."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._engine.measures import Measure, against_all
+from .._engine.packed import count, mean_length
+from .._engine.schedule import run_blocks, spans
+from .._kernels.layout import Packed
+from .._progress import Advance, silent
+from ._growing import Growing
+from ._projection import Projection, best_variant, variants
+from ._vector_index import VectorIndex
+
+CHOICE_PROBES = 48
+_CHOICE_SAMPLE = 3000
+
+
+@dataclass(frozen=True)
+class Sketch:
+    landmarks: np.ndarray
+    projection: Projection
+    features: Growing
+    vector_index: VectorIndex | None = None
+
+    def weights(self, measure: Measure, queries: Packed, series: Packed) -> np.ndarray:
+        lists = against_all(np.arange(count(queries)), self.landmarks)
+        return self.projection.weights(measure.costs(queries, series, lists))
+
+    def extended(self, measure: Measure, series: Packed, threads: int, advance: Advance) -> Self:
+        """With features for those of `series` that have none yet."""
+        ids = np.arange(len(self.features.array), count(series))
+        added = _embed(measure, series, ids, self.landmarks, self.projection, threads, advance)
+        return replace(self, features=self.features.extended(added))
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "landmarks": self.landmarks,
+            "projection": self.projection.to_state(),
+            "features": self.features.array,
+            "vector_index": self.vector_index and self.vector_index.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(
+            np.array(state["landmarks"]),
+            Projection.from_state(state["projection"]),
+            Growing(state["features"]),
+            state["vector_index"] and VectorIndex(**state["vector_index"]),
+        )
+
+
+def build_sketch(
+    measure: Measure,
+    series: Packed,
+    shuffled: np.ndarray,
+    n_landmarks: int,
+    method: str,
+    n_components: int,
+    threads: int,
+    advance: Advance,
+) -> Sketch:
+    """Landmarks are the first of `shuffled`; the next few choose the variant of the embedding."""
+    landmarks = shuffled[:n_landmarks].copy()
+    order = np.roll(shuffled, -n_landmarks)
+    probes = order[: min(CHOICE_PROBES, len(order) // 2)]
+    sample = order[len(probes) : len(probes) + _CHOICE_SAMPLE]
+
+    def costs(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return _tabulate(measure, series, rows, columns, lambda block: block, threads, silent)
+
+    among_landmarks = costs(landmarks, landmarks)
+    symmetric = among_landmarks / 2 + among_landmarks.T / 2  # a callable metric need not be
+    projection, *others = projections = variants(symmetric, method, n_components)
+    sample_costs = costs(sample, landmarks)
+    if others and len(probes):
+        tables = sample_costs, costs(probes, landmarks), costs(probes, sample)
+        projection = best_variant(projections, *tables)
+
+    known = projection.features(sample_costs)
+    features = np.empty((count(series), known.shape[1]), np.float32)
+    features[sample] = known
+    advance(len(sample) * len(landmarks))
+    rest = np.delete(np.arange(count(series)), sample)
+    for start, stop in spans(len(rest), 2**16):
+        ids = rest[start:stop]
+        features[ids] = _embed(measure, series, ids, landmarks, projection, threads, advance)
+    return Sketch(landmarks, projection, Growing(features))
+
+
+def _embed(
+    measure: Measure,
+    series: Packed,
+    ids: np.ndarray,
+    landmarks: np.ndarray,
+    projection: Projection,
+    threads: int,
+    advance: Advance,
+) -> np.ndarray:
+    return _tabulate(measure, series, ids, landmarks, projection.features, threads, advance)
+
+
+def _tabulate(
+    measure: Measure,
+    series: Packed,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    reduce: Any,
+    threads: int,
+    advance: Advance,
+) -> np.ndarray:
+    """Costs from `rows` to `columns`, each block of rows reduced as soon as it is computed."""
+    cells = measure.pair_cells(mean_length(series), mean_length(series), series.channels)
+    pairs = min(measure.block_cells / cells, measure.block_pairs)
+    blocks = [rows[slice(*span)] for span in spans(len(rows), 1 + int(pairs / len(columns)))]
+
+    def work(block: np.ndarray) -> np.ndarray:
+        return reduce(measure.costs(series, series, against_all(block, columns)))
+
+    results = []
+    for result in run_blocks(work, blocks, threads):
+        results.append(result)
+        advance(len(result) * len(columns))
+    return np.concatenate(results)
