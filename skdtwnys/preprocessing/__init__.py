@@ -1,1 +1,6 @@
 """Turn tables and logs into the arrays that the estimators take."""
+
+from ._long_table import series_from_frame
+from ._scaler import SeriesScaler
+
+__all__ = ["SeriesScaler", "series_from_frame"]

@@ -1,0 +1,111 @@
+"""Standardise series of any lengths."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import Estimator
+from .._engine.packed import lengths
+from .._kernels.moments import moments, standardise
+from .._parameters import check_choice
+from .._validation import read_for_fit, read_like_fit
+
+
+@dataclass(eq=False, repr=False)
+class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
+    """Give each channel zero mean and unit variance, in each series or over all of them.
+
+    A constant channel becomes zeros. Padding takes no part, and stays NaN.
+
+    Parameters
+    ----------
+    per : {"series", "channel"}, default="series"
+        ``"series"`` z-normalises each series on its own, so that only shape matters.
+        ``"channel"`` learns one mean and scale for each channel from the training data, so that
+        channels in different units count equally and levels still matter.
+
+    Attributes
+    ----------
+    mean_, scale_ : ndarray of shape (channels,)
+        Each channel's mean and standard deviation over all training steps; a scale of 1 where
+        it is constant.
+    n_channels_in_ : int
+        Channels of the training series.
+    n_features_in_ : int
+        Steps of the training series, if they came as one array or table.
+
+    Examples
+    --------
+    >>> from skdtwnys.preprocessing import SeriesScaler
+    >>> SeriesScaler().fit_transform([[1, 3], [5, 5, 5]])
+    [array([-1.,  1.]), array([0., 0., 0.])]
+    """
+
+    __module__ = "skdtwnys.preprocessing"
+
+    per: str = "series"
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each channel's mean and scale.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_series, length[, channels]), or a sequence of series
+            Lengths may differ. Trailing NaN is padding.
+        y : ignored
+
+        Returns
+        -------
+        self : SeriesScaler
+        """
+        check_choice("per", self.per, ("series", "channel"))
+        with self._unchanged_on_failure():
+            values, offsets, channels = read_for_fit(self, X).series
+            (self.mean_,), (self.scale_,) = moments(values, offsets[[0, -1]], channels)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Standardise series.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_series, length[, channels]), or a sequence of series
+            Lengths may differ. Trailing NaN is padding.
+
+        Returns
+        -------
+        scaled : ndarray of X's shape, or a list of arrays if the series came one by one
+        """
+        check_is_fitted(self)
+        check_choice("per", self.per, ("series", "channel"))
+        series, shape, _ = read_like_fit(self, X)
+        values, offsets, channels = series
+        if self.per == "series":
+            groups = offsets.copy()
+            means, scales = moments(values, groups, channels)
+        else:
+            groups, means, scales = (
+                offsets[[0, -1]],
+                np.array([self.mean_]),
+                np.array([self.scale_]),
+            )
+        scaled = standardise(values, groups, means, scales)
+
+        if shape is None:
+            steps = scaled if channels == 1 else scaled.reshape(-1, channels)
+            return np.split(steps, offsets[1:-1] // channels)
+        if len(scaled) == np.prod(shape):
+            return scaled.reshape(shape)
+        padded = np.full(shape, np.nan, scaled.dtype)
+        padded[np.arange(shape[1]) < lengths(series)[:, None]] = scaled.reshape(-1, *shape[2:])
+        return padded
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
