@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from joblib import effective_n_jobs
+
+from .._engine.cuda import CudaMeasure
 from .._engine.measures import UNCONSTRAINED, CallableMeasure, Measure
-from .._engine.schedule import thread_count
 from .._kernels.layout import Window
 from .._parameters import check_choice, is_integer, is_number
 
@@ -37,10 +39,12 @@ def resolve_measure(window: Any, device: Any, metric: Any = "dtw") -> Measure:
         return CallableMeasure(band, metric)
     if not (isinstance(metric, str) and metric == "dtw"):
         raise ValueError(f"metric must be 'dtw' or a function of two series; got {metric!r}.")
-    return Measure(band)
+    return CudaMeasure(band) if device == "cuda" else Measure(band)
 
 
 def resolve_threads(n_jobs: Any) -> int:
-    if n_jobs is not None and (not is_integer(n_jobs) or n_jobs == 0):
+    if n_jobs is None:
+        return 1
+    if not is_integer(n_jobs) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a non-zero int (-1: all cores); got {n_jobs!r}.")
-    return thread_count(n_jobs)
+    return effective_n_jobs(n_jobs)
