@@ -1,0 +1,181 @@
+"""A query beside its neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._engine.packed import unpack
+from .._validation import read_like_fit
+from ..neighbors._base import NeighborsBase
+from ._canvas import axes_grid
+from ._inputs import as_final_step_sees, choose, final_step
+from ._text import VERBATIM, read_names
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_USUAL_NEIGHBORS, _USUAL_CHANNELS = 4, 3
+_MOST_LINKS = 60  # more would merge into a grey block
+
+
+class NeighborsDisplay:
+    """A query above each of its neighbours, with lines between the steps that DTW matched.
+
+    There is a column for each neighbour and a row for each channel. Create one with
+    :meth:`from_estimator`.
+
+    Parameters
+    ----------
+    query : ndarray of shape (length, channels)
+        The series that was searched for.
+    neighbors : list of ndarray of shape (length, channels)
+        The series that were found.
+    paths : list of ndarray of shape (n_matches, 2)
+        Each neighbour's alignment, as from :func:`~skdtwnys.distances.dtw_path`.
+    distances : ndarray of shape (n_neighbors,)
+        Each neighbour's DTW distance.
+    names : list of str, default=None
+        A title for each neighbour.
+    channel_names : list of str, default=None
+        A name for each channel.
+
+    Attributes
+    ----------
+    ax_ : ndarray of matplotlib Axes, of shape (n_channels_drawn, n_neighbors)
+    figure_ : matplotlib Figure
+
+    Examples
+    --------
+    >>> from skdtwnys import DTWNeighbors
+    >>> from skdtwnys.datasets import make_cbf
+    >>> from skdtwnys.plotting import NeighborsDisplay
+    >>> X, y = make_cbf(100, random_state=0)
+    >>> search = DTWNeighbors(n_neighbors=3).fit(X[1:])
+    >>> NeighborsDisplay.from_estimator(search, X[0]).ax_.shape
+    (1, 3)
+    """
+
+    def __init__(
+        self,
+        query: np.ndarray,
+        neighbors: Sequence[np.ndarray],
+        paths: Sequence[np.ndarray],
+        distances: np.ndarray,
+        *,
+        names: Sequence[str] | None = None,
+        channel_names: Sequence[str] | None = None,
+    ) -> None:
+        self.query = query
+        self.neighbors = neighbors
+        self.paths = paths
+        self.distances = distances
+        self.names = names
+        self.channel_names = channel_names
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        query: ArrayLike,
+        *,
+        n_neighbors: int | None = None,
+        names: Any = None,
+        channel_names: Sequence[str] | None = None,
+        channels: Sequence[int | str] | None = None,
+        ax: Any = None,
+    ) -> Self:
+        """Search for one series, and draw what was found.
+
+        Parameters
+        ----------
+        estimator : fitted DTW neighbours estimator, or a Pipeline that ends in one
+            With a Pipeline, the series are drawn as its last step sees them.
+        query : array-like of shape (length,) or (length, channels)
+            One series.
+        n_neighbors : int or None, default=None
+            None draws the estimator's neighbours, but at most the nearest four.
+        names : array-like of shape (n_samples_fit_,), default=None
+            An id or label for every stored series, for the titles. None gives their indices.
+        channel_names : list of str, default=None
+            None takes the column names of the stored series, if they had any.
+        channels, ax
+            As in :meth:`plot`.
+
+        Returns
+        -------
+        display : NeighborsDisplay
+        """
+        search = final_step(estimator, NeighborsBase, "a DTW neighbours estimator")
+        (series,) = unpack(read_like_fit(search, as_final_step_sees(estimator, [query])).series)
+        found = search.kneighbors([series], n_neighbors, return_distance=False)[0]
+        ids = found[: n_neighbors or _USUAL_NEIGHBORS]
+        titles = [f"series {index}" for index in ids]
+        if names is not None:
+            all_names = read_names(names, search.n_samples_fit_, "names", "stored series")
+            titles = [all_names[index] for index in ids]
+        paths, distances = zip(*(search.align(series, index) for index in ids), strict=True)
+        display = cls(
+            series,
+            search.get_series(ids),
+            paths,
+            np.array(distances),
+            names=titles,
+            channel_names=search._channel_names if channel_names is None else channel_names,
+        )
+        return display.plot(ax, channels=channels)
+
+    def plot(self, ax: Any = None, *, channels: Sequence[int | str] | None = None) -> Self:
+        """Draw the picture.
+
+        Parameters
+        ----------
+        ax : array-like of matplotlib Axes, default=None
+            One for each channel drawn and each neighbour. None makes a new figure.
+        channels : list of int or str, default=None
+            The channels to draw, by position or name. None draws the first three.
+
+        Returns
+        -------
+        display : NeighborsDisplay
+        """
+        n_channels, n_columns = self.query.shape[1], len(self.neighbors)
+        channel_names = read_names(self.channel_names, n_channels, "channel_names", "channels")
+        titles = read_names(self.names, n_columns, "names", "neighbours")
+        usual = range(min(n_channels, _USUAL_CHANNELS))
+        rows = choose(usual if channels is None else channels, channel_names, "channels")
+        size = (1 + 2.4 * n_columns, 1.2 + 1.7 * len(rows))
+        self.ax_ = axes_grid(ax, (len(rows), n_columns), figsize=size, sharex=True, sharey="row")
+        self.figure_ = self.ax_[0, 0].figure
+
+        for panels, channel in zip(self.ax_, rows, strict=True):
+            self._draw_channel(panels, channel)
+            if self.channel_names is not None:
+                panels[0].set_ylabel(channel_names[channel], **VERBATIM)
+            elif n_channels > 1:
+                panels[0].set_ylabel(f"channel {channel}")
+        for panel, title, distance in zip(self.ax_[0], titles, self.distances, strict=True):
+            panel.set_title(f"{title}\nDTW {distance:.3g}", size="medium", **VERBATIM)
+        for panel in self.ax_[-1]:
+            panel.set_xlabel("Step")
+        return self
+
+    def _draw_channel(self, panels: Sequence[Axes], channel: int) -> None:
+        from matplotlib.collections import LineCollection
+
+        query = self.query[:, channel].astype(np.float64)
+        neighbors = [series[:, channel] for series in self.neighbors]
+        everything = np.concatenate([query, *neighbors])
+        lift = 1.2 * np.ptp(everything) or 1.0  # the same in the whole row, so heights compare
+        middle = (everything.min() + everything.max()) / 2
+        for panel, neighbor, path in zip(panels, neighbors, self.paths, strict=True):
+            shown = np.linspace(0, len(path) - 1, min(len(path), _MOST_LINKS)).round().astype(int)
+            i, j = path[shown].T
+            links = np.column_stack([i, query[i] + lift, j, neighbor[j]]).reshape(-1, 2, 2)
+            panel.add_collection(LineCollection(list(links), colors="0.75", linewidths=0.6))
+            panel.plot(query + lift, color="C1")
+            panel.plot(neighbor, color="C0")
+            panel.set_yticks([middle, middle + lift], ["neighbour", "query"])

@@ -1,0 +1,195 @@
+import subprocess
+import sys
+
+import matplotlib
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import euclidean_distances
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from skdtwnys import DTWNeighbors, DTWNeighborsClassifier, NystromDTWEmbedding
+from skdtwnys.datasets import make_cbf
+from skdtwnys.distances import dtw, pairwise_dtw
+from skdtwnys.metrics import retrieval_curve
+from skdtwnys.plotting import EmbeddingDisplay, NeighborsDisplay, RetrievalCurveDisplay
+from skdtwnys.preprocessing import SeriesScaler
+
+# A formula, a formula that does not parse, and a label that legends hide.
+AWKWARD = ["$x$", r"a $\nope{$", "_hidden"]
+X, y = make_cbf(60, random_state=0)
+
+
+@pytest.fixture(autouse=True)
+def _offscreen():
+    matplotlib.use("agg")
+    yield
+    plt.close("all")
+
+
+def assert_shown_verbatim(display, names):
+    display.figure_.draw_without_rendering()
+    for name in names:
+        texts = [text for text in display.figure_.findobj(Text) if name in text.get_text()]
+        assert texts, name
+        assert not any(text.get_parse_math() for text in texts if text.get_visible()), name
+
+
+def legend_texts(display):
+    return [text.get_text() for text in display.ax_.get_legend().texts]
+
+
+def test_importing_the_package_does_not_load_matplotlib():
+    code = "import sys, skdtwnys, skdtwnys.plotting; print('matplotlib' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_missing_matplotlib_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    with pytest.raises(ImportError, match=r"needs matplotlib.*\[plot\]"):
+        EmbeddingDisplay(X).plot()
+
+
+class TestNeighbors:
+    def test_links_join_the_steps_of_the_windowed_alignment(self):
+        search = DTWNeighbors(2, window=1).fit(X[1:])
+        display = NeighborsDisplay.from_estimator(search, X[0])
+        (distances,), (ids,) = search.kneighbors(X[:1])
+        for panel, distance, index in zip(display.ax_[0], distances, ids, strict=True):
+            query, neighbor = (line.get_ydata() for line in panel.lines)
+            assert_array_equal(neighbor, X[1:][index])
+            assert query.min() > neighbor.max()
+            i, j = np.array(panel.collections[0].get_segments())[:, :, 0].astype(int).T
+            assert np.abs(i - j).max() <= 1
+            assert np.linalg.norm(X[0][i] - neighbor[j]) == pytest.approx(distance)
+            assert f"series {index}\n" in panel.get_title()
+
+    def test_ragged_tables_keep_their_channel_names(self):
+        rng = np.random.default_rng(0)
+        tables = [pd.DataFrame(rng.normal(size=(n, 3)), columns=AWKWARD) for n in (5, 9, 30, 12)]
+        search = DTWNeighbors(3).fit(tables[:3])
+        names = [f"{name} id" for name in AWKWARD]
+        query = tables[3][AWKWARD[::-1]]
+        display = NeighborsDisplay.from_estimator(search, query, names=names)
+        assert_array_equal(display.query, tables[3])
+        assert [panel.get_ylabel() for panel in display.ax_[:, 0]] == AWKWARD
+        assert_shown_verbatim(display, AWKWARD + names)
+        assert display.plot(channels=["_hidden"]).ax_[0, 0].get_ylabel() == "_hidden"
+
+    def test_pipeline_scales_the_query(self):
+        model = make_pipeline(SeriesScaler(), DTWNeighborsClassifier(1)).fit(X, y)
+        display = NeighborsDisplay.from_estimator(model, 100 * X[7] + 3)
+        assert display.names == ["series 7"]
+        assert dtw(display.query, display.neighbors[0]) < 1e-9
+
+    def test_many_neighbors_and_channels_are_cut_unless_asked_for(self):
+        series = np.random.default_rng(0).normal(size=(12, 6, 20))
+        search = DTWNeighbors(10).fit(series)
+        assert NeighborsDisplay.from_estimator(search, series[0]).ax_.shape == (3, 4)
+        figure, axes = plt.subplots(1, 5)
+        display = NeighborsDisplay.from_estimator(
+            search, series[0], n_neighbors=5, channels=[19], ax=axes
+        )
+        assert display.figure_ is figure
+        assert_array_equal(axes[0].lines[1].get_ydata(), series[0, :, 19])
+
+    @pytest.mark.parametrize(
+        ("arguments", "message"),
+        [
+            ({"names": ["a"]}, "1 entries, but there are 60 stored series"),
+            ({"channels": [1]}, "positions from 0 to 0"),
+            ({"channels": []}, "nothing to draw"),
+            ({"ax": []}, "needs 4 Axes"),
+            ({"n_neighbors": 0}, "n_neighbors"),
+        ],
+    )
+    def test_bad_arguments(self, arguments, message):
+        with pytest.raises(ValueError, match=message):
+            NeighborsDisplay.from_estimator(DTWNeighbors().fit(X), X[0], **arguments)
+
+    def test_wrong_estimators(self):
+        with pytest.raises(NotFittedError):
+            NeighborsDisplay.from_estimator(DTWNeighbors(), X[0])
+        tuned = GridSearchCV(DTWNeighborsClassifier(), {}, cv=2).fit(X, y)
+        with pytest.raises(TypeError, match="best_estimator_"):
+            NeighborsDisplay.from_estimator(tuned, X[0])
+
+
+class TestEmbedding:
+    def test_each_label_gets_its_own_points(self):
+        embedding, labels = NystromDTWEmbedding(3).fit(X), np.array(AWKWARD)[y]
+        display = EmbeddingDisplay.from_estimator(embedding, X, labels, components=(2, 0))
+        assert legend_texts(display) == sorted(AWKWARD)
+        for name, points in zip(sorted(AWKWARD), display.ax_.collections, strict=True):
+            assert_allclose(points.get_offsets(), embedding.transform(X)[labels == name][:, [2, 0]])
+        assert_shown_verbatim(display, AWKWARD)
+
+    def test_rare_labels_share_an_entry_and_no_point_is_lost(self):
+        labels = [f"word {n}" for n in range(80)] + ["word 79"] * 20
+        display = EmbeddingDisplay(np.ones((100, 2)), labels=labels).plot()
+        assert "word 79" in legend_texts(display)
+        assert legend_texts(display)[49:] == ["31 others"]
+        assert sum(len(points.get_offsets()) for points in display.ax_.collections) == 100
+
+    @pytest.mark.parametrize(
+        ("labels", "legend"),
+        [
+            ([10, 9, 10], ["9", "10"]),
+            ([1.0, np.nan, np.nan], ["1.0", "nan"]),
+            (["b", None, "a"], ["None", "a", "b"]),
+            (pd.Series(["b", "a", "b"], index=[7, 5, 3], dtype="category"), ["a", "b"]),
+        ],
+    )
+    def test_kinds_of_label(self, labels, legend):
+        assert legend_texts(EmbeddingDisplay(X[:3], labels=labels).plot()) == legend
+
+    def test_numeric_target_gets_a_colour_bar(self):
+        (points,) = EmbeddingDisplay(X, labels=X[:, 5]).plot().ax_.collections
+        assert points.colorbar is not None
+        assert_array_equal(points.get_array(), X[:, 5])
+
+    def test_bad_arguments(self):
+        with pytest.raises(ValueError, match="two components"):
+            EmbeddingDisplay(X[:, :1]).plot()
+        with pytest.raises(ValueError, match="from 0 to 31"):
+            EmbeddingDisplay(X).plot(components=(0, 32))
+        with pytest.raises(ValueError, match="59 entries, but there are 60 series"):
+            EmbeddingDisplay(X, labels=y[1:]).plot()
+
+
+class TestRetrievalCurve:
+    def test_curve_judges_the_embedding_under_its_own_window(self):
+        collection, queries = X[10:], X[:10]
+        embedding = NystromDTWEmbedding(2, window=1, random_state=0).fit(collection)
+        true = pairwise_dtw(queries, collection, window=1).argsort(axis=1)[:, :5]
+        gaps = euclidean_distances(embedding.transform(queries), embedding.transform(collection))
+        recall, precision = retrieval_curve(true, gaps.argsort(axis=1))
+
+        display = RetrievalCurveDisplay.from_estimator(
+            embedding, collection, queries, n_neighbors=5
+        )
+        assert_allclose(display.line_.get_data(), [recall, precision])
+        assert_allclose(display.plot(kind="shortlist").line_.get_data(), [range(1, 51), recall])
+
+    def test_a_duplicate_of_the_true_neighbor_counts(self):
+        collection = np.repeat(X[:5], 6, axis=0)
+        model = make_pipeline(SeriesScaler(), NystromDTWEmbedding(4)).fit(collection)
+        display = RetrievalCurveDisplay.from_estimator(model, collection, X[:5], n_neighbors=1)
+        assert display.recall[0] == 1
+
+    def test_curves_share_a_legend(self):
+        _, ax = plt.subplots()
+        ax.plot([0, 1], label="chance")
+        for name in ["_first", None, *AWKWARD]:
+            display = RetrievalCurveDisplay.from_rankings([[1]], [[0, 1]], name=name, ax=ax)
+        assert legend_texts(display) == ["chance", "_first", *AWKWARD]
+        assert_shown_verbatim(display, AWKWARD)
+
+    def test_unknown_kind(self):
+        with pytest.raises(ValueError, match="'precision', 'shortlist'"):
+            RetrievalCurveDisplay.from_rankings([[1]], [[1]], kind="roc")
