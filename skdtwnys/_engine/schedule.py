@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from joblib import effective_n_jobs
 from sklearn import get_config
 
 Block = TypeVar("Block")
@@ -14,10 +13,6 @@ Result = TypeVar("Result")
 
 def working_bytes() -> int:
     return int(get_config()["working_memory"] * 2**20)
-
-
-def thread_count(n_jobs: int | None) -> int:
-    return effective_n_jobs(n_jobs)
 
 
 def spans(total: int, size: int) -> list[tuple[int, int]]:

@@ -9,9 +9,18 @@ from .buffers import vectors
 from .diagonals import pair_cost
 from .lanes import HIGH, LAST_ROW, LOW, RESULT, STRIP, fence_band, sweep
 from .layout import Lists, Packed, Window
-from .simd import lane_count, transpose
+from .simd import lane_count, prefetch, transpose
 
 _LENGTH_CLASSES = 256
+_FETCH_AHEAD = 6
+
+
+@jit(_nrt=False, forceinline=True)
+def _fetch(collection: Packed, series: int) -> None:
+    values, offsets, _ = collection
+    begin = offsets[np.uintp(series)]
+    for at in range(begin, min(offsets[np.uintp(series + 1)], begin + 256), 64 // values.itemsize):
+        prefetch(values, at)
 
 
 @jit
@@ -111,6 +120,8 @@ def block_costs(
         for pick in range(len(ids)):
             picks[np.uintp(count)] = pick
             begin, end = offsets[np.uintp(ids[pick])], offsets[np.uintp(ids[pick] + 1)]
+            if pruning:
+                _fetch(collection, ids[np.uintp(min(pick + _FETCH_AHEAD, len(ids) - 1))])
             count += not pruning or lower_bound(values, begin, end, floor, ceiling) <= cutoff
         if least < most:
             picks = _longest_last(offsets, ids, picks[:count], least, most)

@@ -19,7 +19,8 @@ from .simd import (
     transpose,
 )
 
-FEATURE_GROUP = 4  # independent sums; the number of features is a multiple of it
+FEATURE_GROUP = 16  # features come in whole registers on every CPU
+_SUMS = 4  # independent of each other, to hide the latency of addition
 _GRAIN = 32  # a round is a whole number of tiles on every CPU
 
 
@@ -34,36 +35,36 @@ def fill_pools(
 ) -> None:
     """Replace the pool of each of `rows` by the untaken series that score at most its ceiling.
 
-    Row a draws on ``ids[a]``, or all rows on ``ids[0]`` if there is only that. Where `ids` is the
-    pools' own, each pool is rescored in place.
+    All rows draw on ``ids[0]``, or on every series if that is empty. But where `ids` is the pools'
+    own, each pool is rescored in place.
     """
     lanes, width = lane_count(features), features.shape[1]
     tile, scores = vectors(features, width + lanes), vectors(features, 1)
     members, begins = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
-    ends = np.empty(lanes, np.int64)
-    sums = registers(features, FEATURE_GROUP)
+    sums = registers(features, _SUMS)
     in_place = ids.ctypes.data == pools.ids.ctypes.data
     capacity = pools.ids.shape[1]
 
     for first in range(len(rows) if in_place else 1):
         last = first + 1 if in_place else len(rows)
         source = rows[first] if in_place else 0
-        total = pools.sizes[source] if in_place else ids.shape[1]
+        total = pools.sizes[source] if in_place else ids.shape[1] or len(features)
         for a in range(first, last):
             pools.sizes[rows[a]] = 0
         for start in range(0, total, lanes):
             filled = min(lanes, total - start)
             for lane in range(lanes):
-                members[lane] = ids[source, np.uintp(start + min(lane, filled - 1))]
-                begins[lane], ends[lane] = members[lane] * width, (members[lane] + 1) * width
+                place = start + min(lane, filled - 1)
+                members[lane] = ids[source, np.uintp(place)] if ids.size else place
+                begins[lane] = members[lane] * width
             for at in range(0, width, lanes // 2):
-                transpose(features, begins, ends, at, tile)
+                transpose(features, begins, None, at, tile)
             for a in range(first, last):
                 row = np.uintp(rows[a])
-                for part in range(FEATURE_GROUP):
+                for part in range(_SUMS):
                     sums[part] = splat(features, 0)
-                for at in range(0, width, FEATURE_GROUP):
-                    for part in range(FEATURE_GROUP):
+                for at in range(0, width, _SUMS):
+                    for part in range(_SUMS):
                         weight = splat(features, weights[row, np.uintp(at + part)])
                         column = load(tile, (at + part) * lanes)
                         sums[part] = multiply_add(column, weight, sums[part])
@@ -83,10 +84,11 @@ def fill_pools(
 
 @jit(_nrt=False)
 def _count_at_most(scores: np.ndarray, ceiling: float) -> int:
-    total, missing = 0, splat(scores, np.nan)
-    for at in range(0, len(scores), lane_count(scores)):
-        some = load_some(scores, at, len(scores) - at, missing)
-        total += count_bits(lanes_at_most(some, splat(scores, ceiling)))
+    rest, limit = len(scores) % lane_count(scores), splat(scores, ceiling)
+    last = load_some(scores, len(scores) - rest, rest, splat(scores, np.nan))
+    total = count_bits(lanes_at_most(last, limit))
+    for at in range(0, len(scores) - rest, lane_count(scores)):
+        total += count_bits(lanes_at_most(load(scores, at), limit))
     return total
 
 
@@ -101,13 +103,13 @@ def take_best(
 ) -> None:
     """Move each pool's lowest scores to a row of `ids` and `scores`, as many as that holds.
 
-    Fewer are moved if fewer are at most the row's ceiling. Pools must hold enough.
+    Fewer are moved if fewer are at most the row's ceiling.
     """
     for a in range(len(rows)):
         row = rows[a]
         pool = pools.scores[row, : pools.sizes[row]]
-        wanted = _count_at_most(pool, ceilings[a])
-        counts[a] = wanted = min(ids.shape[1], wanted + -wanted % _GRAIN)
+        wanted, remaining = _count_at_most(pool, ceilings[a]), _count_at_most(pool, np.inf)
+        counts[a] = wanted = min(ids.shape[1], wanted + -wanted % _GRAIN, remaining)
         if wanted == 0:
             continue
 

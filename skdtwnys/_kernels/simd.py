@@ -140,6 +140,18 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start fetching the cache line that holds an element. A position out of range is harmless."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *map(_INT32, (0, 3, 1))])
+
+    return types.void(array, types.intp), build
+
+
+@intrinsic
 def registers(typing: Any, array: Any, count: Any) -> Any:
     """Room for a constant `count` of vectors. LLVM keeps them in registers once loops unroll."""
     if not isinstance(count, types.IntegerLiteral):
@@ -235,7 +247,7 @@ def transpose(typing: Any, source: Any, starts: Any, stops: Any, at: Any, target
     """Copy a half-vector from each lane's run of `source` into whole vectors of `target`.
 
     Element `at + e` of `source[starts[lane]:stops[lane]]` lands in vector `at + e` of `target`,
-    and is infinite where the run has ended.
+    and is infinite where the run has ended. With `stops` None, no run may end that early.
     """
     lanes = Vector(source.dtype).lanes
     side = lanes // 2
@@ -245,13 +257,12 @@ def transpose(typing: Any, source: Any, starts: Any, stops: Any, at: Any, target
         index = offset.type
         infinite = _repeat(builder, context.get_constant(source.dtype, float("inf")), side)
 
+        def entry(array: Any, lane: int) -> Any:
+            return builder.load(_address(context, builder, starts, array, index(lane), index(1)))
+
         def run_of(lane: int) -> Any:
-            start, stop = (
-                builder.load(_address(context, builder, starts, array, index(lane), index(1)))
-                for array in (first, last)
-            )
-            start = builder.add(start, offset)
-            count = builder.sub(stop, start)
+            start = builder.add(entry(first, lane), offset)
+            count = index(side) if stops == types.none else builder.sub(entry(last, lane), start)
             return _load_some(context, builder, source, values, start, count, infinite)
 
         zips = [

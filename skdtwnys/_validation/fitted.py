@@ -10,7 +10,7 @@ from .series import Reading, check_channels, read_collection
 
 
 def read_for_fit(estimator: Any, X: Any, *, copy: bool = False) -> Reading:
-    """Read X, and set ``n_channels_in_`` and, for arrays and tables, ``n_features_in_``."""
+    """Read X, and set ``n_channels_in_`` and, unless it is ragged, ``n_features_in_``."""
     reading = read_collection(X, copy=copy)
     for stale in ("n_features_in_", "feature_names_in_"):
         vars(estimator).pop(stale, None)
@@ -20,7 +20,7 @@ def read_for_fit(estimator: Any, X: Any, *, copy: bool = False) -> Reading:
         estimator.feature_names_in_ = np.array(names, dtype=object)
     estimator.n_channels_in_ = reading.series.channels
     estimator._channel_names = reading.channel_names
-    estimator._fitted_on_unpadded_table = reading.is_unpadded_table
+    estimator._table_width = reading.table_width
     return reading
 
 
@@ -33,9 +33,8 @@ def read_like_fit(estimator: Any, X: Any) -> Reading:
     check_channels(estimator.n_channels_in_, reading.series.channels, "the fitted data", "X")
 
     # Between two plain tables, another width is more often a dropped column than a shorter series.
-    width = reading.shape[1] if reading.shape else None
-    tables = estimator._fitted_on_unpadded_table and reading.is_unpadded_table
-    if tables and width != estimator.n_features_in_:
+    width, expected = reading.table_width, estimator._table_width
+    if width and expected and width != expected and len(getattr(X, "shape", ())) == 2:
         advice = "To pass series of another length, use a list of arrays or a 3-D array."
         if names and fitted_names:
             try:
@@ -44,6 +43,6 @@ def read_like_fit(estimator: Any, X: Any) -> Reading:
                 raise ValueError(f"{error}{advice}") from None
         raise ValueError(
             f"X has {width} features, but {type(estimator).__name__} is expecting "
-            f"{estimator.n_features_in_} features as input. {advice}"
+            f"{expected} features as input. {advice}"
         )
     return reading

@@ -21,13 +21,15 @@ class Reading(NamedTuple):
     """Packed series, and what else their container said of them."""
 
     series: Packed
-    shape: tuple[int, ...] | None  # None for a sequence of separate series
+    shape: tuple[int, ...] | None  # None for a sequence of series that differ in shape
     channel_names: list[str] | None
 
     @property
-    def is_unpadded_table(self) -> bool:
+    def table_width(self) -> int | None:
+        """The width, if the series came as a 2-D rectangle without padding."""
         shape = self.shape or ()
-        return len(shape) == 2 and shape[0] * shape[1] == len(self.series.values)
+        is_table = len(shape) == 2 and shape[0] * shape[1] == len(self.series.values)
+        return shape[1] if is_table else None
 
 
 def read_series(series: Any, name: str) -> tuple[np.ndarray, int]:
@@ -48,14 +50,12 @@ def read_collection(
     X: Any, name: str = "X", *, copy: bool = False, channel_names: list[str] | None = None
 ) -> Reading:
     """Read many series. Those that name their channels are put in `channel_names`' order."""
-    if isinstance(X, str | bytes | Mapping | Set) or not (
-        isinstance(X, Iterable) or hasattr(X, "__array__")
-    ):
-        raise TypeError(f"{name} must be an array or a sequence of series; got {type(X).__name__}.")
     if hasattr(X, "shape") or hasattr(X, "__array__"):
         X = to_array(X, name)
         if X.dtype != object or X.ndim != 1:
             return _read_block(to_floats(X, name), name, copy)
+    if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
+        raise TypeError(f"{name} must be an array or a sequence of series; got {type(X).__name__}.")
     return _read_sequence(list(X), name, channel_names)
 
 
@@ -96,7 +96,7 @@ def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None)
     if not items:
         raise ValueError(f"{name} is empty: 0 sample(s) while a minimum of 1 is required.")
     arrays: list[np.ndarray] = []
-    channels = 0
+    channels, shapes = 0, set()
     for position, item in enumerate(items):
         label = f"Series {position} of {name}"
         array = to_floats(item, label)
@@ -113,8 +113,10 @@ def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None)
         channels = channels or own_channels
         check_channels(channels, own_channels, "series 0", label)
         arrays.append(array.ravel())
+        shapes.add(array.shape)
     offsets = offsets_of(np.fromiter(map(len, arrays), np.int64, len(arrays)))
-    return Reading(_checked(np.concatenate(arrays), offsets, channels, name), None, channel_names)
+    shape = (len(arrays), *shapes.pop()) if len(shapes) == 1 else None
+    return Reading(_checked(np.concatenate(arrays), offsets, channels, name), shape, channel_names)
 
 
 def in_channel_order(

@@ -71,7 +71,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
     n_channels_in_ : int
         Channels of the training series.
     n_features_in_ : int
-        Steps of the training series, if they came as one array or table.
+        Steps of the training series, if all came with the same number.
 
     Examples
     --------

@@ -63,7 +63,8 @@ class NeighborsBase(NearestQueries):
         self._check_own_parameters()
         with self._unchanged_on_failure():
             reading = read_like_fit(self, X)
-            self._fitted_on_unpadded_table &= reading.is_unpadded_table
+            if reading.table_width != self._table_width:
+                self._table_width: int | None = None
             self._store_targets(y, count(reading.series), append=True)
             random = check_random_state(self.random_state)
             index = grow_index(self._index_for(settings), settings, reading.series, random)
@@ -124,9 +125,6 @@ class NeighborsBase(NearestQueries):
     def _adopt(self, index: Index, settings: Settings) -> None:
         self._index, self._fitted_distance = index, self._distance(settings)
         self.n_samples_fit_, self.recall_ = len(index.collection), index.recall
-
-    def _distance(self, settings: Settings) -> tuple[Any, ...]:
-        return (self.metric, *settings.measure.window)
 
     def _index_for(self, settings: Settings) -> Index:
         """After `set_params` changes the distance, only the stored series are still of use."""

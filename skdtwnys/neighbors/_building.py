@@ -11,7 +11,8 @@ from .._progress import Advance, progress, silent
 from ..embedding._landmarks import check_landmark_count, shuffled_ids
 from ._calibration import (
     Calibration,
-    first_spreads,
+    endless_rule,
+    first_impressions,
     needed_margins,
     true_distances_without,
     with_noise,
@@ -21,6 +22,7 @@ from ._index import Index, Settings
 from ._matches import Goal
 from ._search import search_adaptively
 from ._sketch import Sketch, build_sketch
+from ._vector_index import SMALLEST_INDEXED, VectorIndex, has_faiss
 
 SMALLEST_EMBEDDED = 2000
 _COMPONENTS = 46  # with two more features, a whole number of vectors
@@ -50,6 +52,8 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
             settings.threads,
             advance,
         )
+    if n >= SMALLEST_INDEXED and settings.n_candidates is None and has_faiss():
+        sketch = replace(sketch, vector_index=VectorIndex.of(sketch.features.array))
     index = replace(index, sketch=sketch)
     sources = shuffled[::-1]  # from the far end, away from the landmarks and the variant's probes
     held_out, sources = sources[:_HELD_OUT_PROBES], sources[_HELD_OUT_PROBES:]
@@ -110,20 +114,21 @@ def _calibrate(
     advance: Advance,
 ) -> Calibration:
     plain, noisy = sources[:_PLAIN_PROBES], sources[_PLAIN_PROBES:][:_NOISY_PROBES]
-    spreads = _over_probes(
-        lambda screen, own: first_spreads(screen, sketch, own), index, settings, plain, silent
-    )
-    usual_spread = max(float(np.median(np.nan_to_num(spreads))), 1e-6)
+
+    def impressions(screen: Screen, own: np.ndarray) -> np.ndarray:
+        return first_impressions(screen, sketch, own)
+
+    rule = endless_rule(_over_probes(impressions, index, settings, plain, silent))
 
     def needs(screen: Screen, own: np.ndarray) -> np.ndarray:
-        return needed_margins(screen, sketch, own, usual_spread)
+        return needed_margins(screen, sketch, own, rule)
 
     disturbed = with_noise(take(index.collection.series, noisy), random)
     groups = [
         _over_probes(needs, index, settings, plain, advance),
         _over_probes(needs, index, settings, noisy, advance, disturbed),
     ]
-    return Calibration.from_needs(groups, settings.recall, usual_spread)
+    return Calibration.from_needs(groups, settings.recall, rule)
 
 
 def _found_share(found: np.ndarray, truth: np.ndarray) -> np.ndarray:

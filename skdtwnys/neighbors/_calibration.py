@@ -14,8 +14,9 @@ from .._kernels.layout import Packed
 from ._collection import Screen
 from ._matches import Goal
 from ._scan import kth_smallest
-from ._search import LEAST_K, StoppingRule, bars_to_beat, search_exactly
+from ._search import search_exactly
 from ._sketch import Sketch
+from ._stopping import LEAST_K, StoppingRule
 from ._walk import Walk
 
 KS = (LEAST_K, 30, 100)
@@ -28,20 +29,22 @@ class Calibration:
     recalls: np.ndarray
     margins: np.ndarray  # (recalls, KS); infinite where the sample is too small to vouch
     usual_spread: float
+    familiar_score: float
 
     @classmethod
-    def from_needs(cls, groups: list[np.ndarray], recall: float, usual_spread: float) -> Self:
+    def from_needs(cls, groups: list[np.ndarray], recall: float, rule: StoppingRule) -> Self:
         """The margins that reach each recall in every group of probes."""
         recalls = np.union1d(_RECALLS, recall)
         margins = np.max([_margins(needs, recalls) for needs in groups], axis=0)
         # A lucky sample cannot talk the margin below what Gaussian errors would call for.
-        return cls(recalls, np.maximum(margins, ndtri(recalls)[:, None]), usual_spread)
+        return cls(recalls, np.maximum(margins, ndtri(recalls)[:, None]), *rule[1:])
 
     def rule(self, recall: float, k: int) -> StoppingRule | None:
         level = self.recalls.searchsorted(recall)
         if level == len(self.recalls) or self.margins[level, 0] == np.inf:
             return None
-        return StoppingRule(float(np.interp(k, KS, self.margins[level])), self.usual_spread)
+        margin = float(np.interp(k, KS, self.margins[level]))
+        return StoppingRule(margin, self.usual_spread, self.familiar_score)
 
 
 def _margins(needs: np.ndarray, recalls: np.ndarray) -> np.ndarray:
@@ -60,20 +63,28 @@ def _margins(needs: np.ndarray, recalls: np.ndarray) -> np.ndarray:
 
 
 def with_noise(probes: Packed, random: np.random.RandomState) -> Packed:
-    """Probes unlike the collection: noise of 0.05 to 1 times each channel's deviation."""
+    """Probes unlike the collection: noise of 0.05 to 0.5 times each channel's deviation."""
     steps = probes.values.reshape(-1, probes.channels).astype(np.float64)
     size, limit = np.abs(steps).max() or 1.0, np.finfo(np.float64).max
-    levels = np.repeat(np.geomspace(0.05, 1, count(probes)), lengths(probes))[:, None]
+    levels = np.repeat(np.geomspace(0.05, 0.5, count(probes)), lengths(probes))[:, None]
     noise = levels * (steps / size).std(axis=0) * random.normal(size=steps.shape)
     with np.errstate(over="ignore"):
         return with_values(probes, (steps + noise * size).clip(-limit, limit).ravel())
 
 
-def first_spreads(screen: Screen, sketch: Sketch, sources: np.ndarray) -> np.ndarray:
+def first_impressions(screen: Screen, sketch: Sketch, sources: np.ndarray) -> np.ndarray:
+    """Each probe's spread and score of its LEAST_K-th best, after one round."""
     walk, rows = Walk(screen, sketch, sources), np.arange(len(sources))
     walk.examine_shortlist(walk.next_round)
     walk.learn(rows)
-    return walk.spreads
+    nearby = sketch.projection.scores(kth_smallest(walk.costs, LEAST_K))
+    return np.nan_to_num(np.column_stack([walk.spreads, nearby]))
+
+
+def endless_rule(impressions: np.ndarray) -> StoppingRule:
+    """The rule that plain probes' first impressions call for, with no margin chosen yet."""
+    spreads, nearby = impressions.T
+    return StoppingRule(np.inf, max(np.median(spreads), 1e-6), np.quantile(nearby, 0.8))
 
 
 def true_distances_without(
@@ -84,7 +95,7 @@ def true_distances_without(
 
 
 def needed_margins(
-    screen: Screen, sketch: Sketch, sources: np.ndarray, usual_spread: float
+    screen: Screen, sketch: Sketch, sources: np.ndarray, rule: StoppingRule
 ) -> np.ndarray:
     """Entry (probe, i, j): the least margin at which a search for KS[i] finds j + 1 of them.
 
@@ -95,24 +106,26 @@ def needed_margins(
     bounds = [screen.cutoffs(everyone, screen.cost_of(truth[:, k - 1])) for k in KS]
     needs = np.full((len(rows), len(KS), KS[-1]), np.inf)
     reached = np.full((len(rows), len(KS)), -np.inf)  # the margin that gets a walk this far
-    walk, rule = Walk(screen, sketch, sources), StoppingRule(np.inf, usual_spread)
+    bars, spreads = np.full(reached.shape, np.inf), np.ones(len(rows))
+    walk = Walk(screen, sketch, sources)
 
     while len(rows):
-        quota, done = walk.next_round, walk.examined
-        rows = rows[walk.prepare(rows, quota)]
-        predicted = walk.examine(rows, quota, np.full(len(rows), np.inf))[1]
-        for i, k in enumerate(KS):
-            margins = np.broadcast_to(reached[rows, i, None], predicted.shape)
-            if done:
-                bars = sketch.projection.scores(kth_smallest(walk.costs[rows, :done], k))
-                gaps = predicted + (walk.offsets[rows] - bars)[:, None]
-                margins = np.fmax(margins, gaps / rule.spreads(walk, rows)[:, None])
+        done = walk.examined
+        rows = rows[walk.prepare(rows, np.full(len(rows), np.inf))]
+        if not len(rows):
+            break
+        predicted = walk.examine(rows, np.full(len(rows), np.inf), KS[-1])[1]
+        for i in range(len(KS)):
+            gaps = predicted + (walk.offsets[rows] - bars[rows, i])[:, None]
+            margins = np.fmax(reached[rows, i, None], gaps / spreads[rows, None])
             met = np.where(walk.costs[rows, done:] <= bounds[i][rows, None], margins, np.inf)
             needs[rows, i] = np.sort(np.hstack([needs[rows, i], met]), axis=1)[:, : KS[-1]]
             reached[rows, i] = margins.max(axis=1)
         if walk.is_futile:
             break
-        lacking = (needs[rows][:, range(len(KS)), np.subtract(KS, 1)] == np.inf).any(axis=1)
-        rows, _ = bars_to_beat(screen, walk, rows[lacking], Goal(LEAST_K))
+        rows = rows[(needs[rows][:, range(len(KS)), np.subtract(KS, 1)] == np.inf).any(axis=1)]
         walk.learn(rows)
+        for i, k in enumerate(KS):
+            bars[rows, i], spreads[rows] = rule.bars_and_spreads(walk, rows, Goal(k))
+        rows = rows[~np.isnan(bars[rows, -1] + spreads[rows])]
     return np.minimum(needs, reached[:, :, None])  # a walk that gives up ends in an exact scan

@@ -4,7 +4,7 @@ Searches compare stand-ins, twice as fast, then measure the few close calls on t
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -124,6 +124,7 @@ class Screen:
         return ((distances + self._slack[rows]) * self._stretch[rows]) ** 2
 
 
+@lru_cache(maxsize=16)
 def spread_ids(total: int, wanted: int) -> np.ndarray:
     """Positions spread evenly, but with no period that could echo one in the data."""
     if wanted >= total:

@@ -12,8 +12,9 @@ from .._progress import Advance, progress
 from ._calibration import Calibration
 from ._collection import Collection, Screen
 from ._matches import Goal, Matches
-from ._search import LEAST_K, search_adaptively, search_exactly, search_shortlist
+from ._search import search_adaptively, search_exactly, search_shortlist
 from ._sketch import Sketch
+from ._stopping import LEAST_K
 
 Result = TypeVar("Result")
 
@@ -90,6 +91,13 @@ class Index:
         for result, done in run_blocks(run, blocks, min(settings.threads, len(blocks))):
             advance(done)
             yield result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index.from_state, (self.to_state(),)
+
+    def __sizeof__(self) -> int:
+        """Tells Dask that an index is heavy, so that queries travel to it."""
+        return self.collection.series.values.nbytes * 2
 
     def to_state(self) -> dict[str, Any]:
         return {

@@ -30,6 +30,15 @@ class Matches(NamedTuple):
             parts[0] if len(parts) == 1 else Matches(*map(np.concatenate, zip(*parts, strict=True)))
         )
 
+    @staticmethod
+    def merged(parts: "list[Matches]", k: int | None) -> "Matches":
+        """The best of several answers to the same queries."""
+        owners = np.concatenate([part.owners for part in parts])
+        _, ids, distances = Matches.joined(parts)
+        order = np.lexsort((ids, distances, owners))
+        counts = np.sum([part.counts for part in parts], axis=0)
+        return Matches(counts, ids[order], distances[order]).first(k)
+
     @property
     def owners(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.counts)), self.counts)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from textwrap import dedent, indent
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -50,7 +50,7 @@ n_samples_fit_ : int
 n_channels_in_ : int
     Channels of the stored series.
 n_features_in_ : int
-    Steps of the training series, if they came as one array or table."""
+    Steps of the training series, if all came with the same number."""
 
 
 def documented(estimator: Class) -> Class:
@@ -80,6 +80,10 @@ class SearchParameters(Estimator):
     device: str = "cpu"
     random_state: int | np.random.RandomState | None = None
     verbose: bool = False
+
+    def _distance(self, settings: Settings) -> tuple[Any, ...]:
+        """What an index is built for, as plain values."""
+        return (self.metric, *settings.measure.window)
 
     def _settings(self, n_neighbors: int | None = None) -> Settings:
         k = self.n_neighbors if n_neighbors is None else n_neighbors

@@ -83,7 +83,8 @@ class NearestQueries(SearchParameters, ABC):
         return self._matches(settings, queries, Goal(k))
 
     def _read_queries(self, X: Any) -> Packed | None:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():  # the stock check is a tenth of a lone query's time
+            check_is_fitted(self)
         return None if X is None else read_like_fit(self, X).series
 
     def _matches(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:

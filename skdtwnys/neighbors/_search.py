@@ -1,7 +1,5 @@
 """The three ways to answer a block of queries: exact, fixed shortlist, and adaptive."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .._engine.packed import count
@@ -9,19 +7,9 @@ from ._collection import Screen
 from ._matches import Goal, Matches
 from ._scan import kth_smallest, scan, settle
 from ._sketch import Sketch
+from ._stopping import LEAST_K, StoppingRule
 from ._walk import FIRST_ROUND, Walk
 
-LEAST_K = 10  # fewer neighbours are too few to calibrate on, so the walk always seeks this many
-
-
-class StoppingRule(NamedTuple):
-    """Stop once every unexamined series is predicted `margin` spreads beyond the k-th best."""
-
-    margin: float
-    usual_spread: float  # added to a query's own, which may be small by luck
-
-    def spreads(self, walk: Walk, rows: np.ndarray) -> np.ndarray:
-        return np.hypot(walk.spreads[rows], self.usual_spread)
 
 
 def search_exactly(screen: Screen, goal: Goal, sketch: Sketch | None = None) -> Matches:
@@ -52,17 +40,16 @@ def search_adaptively(
     stopped = np.zeros(len(rows), bool)
     ceilings = np.full(len(rows), np.inf)
     while len(rows):
-        quota = walk.next_round
-        ready = walk.prepare(rows, quota)
+        ready = walk.prepare(rows, ceilings)
         rows, ceilings = rows[ready], ceilings[ready]
-        full = walk.examine(rows, quota, ceilings)[0] == quota
-        stopped[rows[~full]] = True
-        rows = rows[full]
+        whole, _ = walk.examine(rows, ceilings, goal.k and max(goal.k, LEAST_K))
+        stopped[rows[~whole]] = True
+        rows = rows[whole]
         if not len(rows) or walk.is_futile:
             break
-        rows, bars = bars_to_beat(screen, walk, rows, goal)
         walk.learn(rows)
-        ceilings = sketch.projection.scores(bars) + rule.margin * rule.spreads(walk, rows)
+        bars, spreads = rule.bars_and_spreads(walk, rows, goal)
+        ceilings = bars + rule.margin * spreads
         usable = ~np.isnan(ceilings)
         rows, ceilings = rows[usable], ceilings[usable]
 
@@ -71,21 +58,7 @@ def search_adaptively(
     if not stopped.all():
         scanned = scan(screen, everyone[~stopped], cutoffs[~stopped], goal)
         contenders = np.concatenate([contenders, scanned])
-    return settle(screen, contenders, goal), (walk.costs < np.inf).sum(axis=1), ~stopped
-
-
-def bars_to_beat(
-    screen: Screen, walk: Walk, rows: np.ndarray, goal: Goal
-) -> tuple[np.ndarray, np.ndarray]:
-    """The cost that a series must beat to matter, for the rows where screening can tell."""
-    k = max(goal.k or 0, LEAST_K)
-    if k > walk.examined:
-        return rows, np.full(len(rows), np.inf)
-    bars = kth_smallest(walk.costs[rows], k).astype(np.float64)
-    if goal.radius is not None:
-        bars = np.maximum(bars, screen.cost_of(goal.radius))
-    resolved = screen.cutoffs(rows, bars) < 1.5 * bars
-    return rows[resolved], bars[resolved]
+    return settle(screen, contenders, goal), walk.counts, ~stopped
 
 
 def _cutoffs(screen: Screen, rows: np.ndarray, costs: np.ndarray, goal: Goal) -> np.ndarray:

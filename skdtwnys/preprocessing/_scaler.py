@@ -36,7 +36,7 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     n_channels_in_ : int
         Channels of the training series.
     n_features_in_ : int
-        Steps of the training series, if they came as one array or table.
+        Steps of the training series, if all came with the same number.
 
     Examples
     --------
@@ -78,7 +78,7 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
         Returns
         -------
-        scaled : ndarray of X's shape, or a list of arrays if the series came one by one
+        scaled : ndarray of X's shape, or a list of arrays for a sequence of unequal series
         """
         check_is_fitted(self)
         check_choice("per", self.per, ("series", "channel"))

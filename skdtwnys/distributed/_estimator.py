@@ -1,0 +1,192 @@
+"""The client's side: hand out shards, send queries, merge answers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
+
+import dask
+import dask.array
+import dask.bag
+import numpy as np
+from distributed import Client, Future, as_completed, get_client
+from sklearn.utils import check_random_state
+
+from .._engine.packed import count, pack, section
+from .._engine.schedule import spans
+from .._kernels.layout import Packed
+from .._progress import progress
+from .._validation import check_channels
+from ..neighbors._index import Settings
+from ..neighbors._matches import Goal, Matches
+from ..neighbors._parameters import documented
+from ..neighbors._unsupervised import Search
+from ._shards import Summary, build_shard, own_series, search_shard, summarise
+
+_QUERY_BLOCK = 1024
+
+
+class _Held(NamedTuple):
+    shard: Future
+    summary: Summary
+    distance: tuple[Any, ...]
+
+
+@documented
+class DaskDTWNeighbors(Search):
+    """:class:`~skdtwnys.DTWNeighbors` for a collection that no one machine could hold.
+
+    Each block of a Dask array, or partition of a bag, becomes an index on a worker. Queries travel
+    to all of them, and the best of each are merged. It uses the current ``distributed.Client``.
+    `n_candidates`, `n_landmarks` and `n_jobs` apply to each shard.
+
+    Parameters
+    ----------
+    {search parameters}
+    radius : float, default=1.0
+        The distance that :meth:`radius_neighbors` uses unless given another.
+
+    Attributes
+    ----------
+    {search attributes}
+    """
+
+    __module__ = "skdtwnys.distributed"
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Build an index on each block, where it lies.
+
+        Parameters
+        ----------
+        X : Dask array of shape (n_series, length[, channels]), or Dask bag of series
+            Its graph must be able to make a block again, if the worker that holds it is lost.
+        y : ignored
+
+        Returns
+        -------
+        self : DaskDTWNeighbors
+        """
+        return self._add(X, [])
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add X's blocks as further shards.
+
+        Parameters
+        ----------
+        X : Dask array of shape (n_series, length[, channels]), or Dask bag of series
+            Its series take the next indices.
+        y : ignored
+
+        Returns
+        -------
+        self : DaskDTWNeighbors
+        """
+        return self._add(X, getattr(self, "_shards", []))
+
+    def _add(self, X: Any, held: list[_Held]) -> Self:
+        settings = self._settings()
+        self._check_own_parameters()
+        blocks, client = _blocks_of(X), get_client()
+        seeds = check_random_state(self.random_state).randint(2**31, size=len(blocks)).tolist()
+        names = held[0].summary.channel_names if held else None
+        build = dask.delayed(build_shard, pure=False)
+        quiet = dask.delayed(settings._replace(verbose=False), traverse=False)
+        shards = client.compute(
+            [build(block, at, quiet, seeds[at], names) for at, block in enumerate(blocks)]
+        )
+        with _cancelled_on_failure(client, shards):
+            reports = client.map(summarise, shards)
+            with progress(self.verbose, "Shards", len(shards)) as advance:
+                for _ in as_completed(reports, with_results=True):
+                    advance(1)
+            built = zip(shards, client.gather(reports), strict=True)
+            distance = self._distance(settings)
+            self._adopt(held + [_Held(*pair, distance) for pair in built if pair[1]])
+        return self
+
+    def _adopt(self, held: list[_Held]) -> None:
+        if not held:
+            raise ValueError("X is empty: 0 sample(s) while a minimum of 1 is required.")
+        summaries = [each.summary for each in held]
+        first = summaries[0]
+        for summary in summaries:
+            check_channels(first.channels, summary.channels, "the first", "A block")
+            if first.channels > 1 and summary.channel_names != first.channel_names:
+                raise ValueError(
+                    f"Blocks name their channels {first.channel_names} and "
+                    f"{summary.channel_names}. Give every series the same columns in one order."
+                )
+        sizes = [summary.size for summary in summaries]
+        widths = {summary.table_width for summary in summaries}
+        vars(self).pop("n_features_in_", None)
+        self._table_width = first.table_width if len(widths) == 1 else None
+        if self._table_width:
+            self.n_features_in_ = self._table_width
+        self.n_channels_in_, self._channel_names = first.channels, first.channel_names
+        self.recall_ = float(np.average([summary.recall for summary in summaries], weights=sizes))
+        self._shards, self.n_samples_fit_ = held, sum(sizes)
+
+    def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
+        client = self._shards[0].shard.client
+        sizes = [each.summary.size for each in self._shards]
+        total = (count(queries) if queries else sum(sizes)) * len(sizes)
+        quiet, distance = settings._replace(verbose=False), self._distance(settings)
+        widen = not all(each.summary.is_float32 for each in self._shards)
+        answers = []
+        with progress(self.verbose, "Queries × shards", total) as advance:
+            for block in self._query_blocks(client, queries):
+                tasks = [
+                    client.submit(
+                        search_shard, shard, block, quiet, goal, own != distance, widen, pure=False
+                    )
+                    for shard, _, own in self._shards
+                ]
+                first_ids = dict(zip(tasks, np.cumsum([0, *sizes[:-1]]), strict=True))
+                best: list[Matches] = []
+                with _cancelled_on_failure(client, tasks):
+                    for task, found in as_completed(tasks, with_results=True):
+                        found = found._replace(ids=found.ids + first_ids[task])
+                        best = [Matches.merged([*best, found], goal.k)]
+                        advance(len(found.counts))
+                answers += best
+        return Matches.joined(answers)
+
+    def _query_blocks(self, client: Client, queries: Packed | None) -> Iterator[Future]:
+        """Tasks rather than scattered data, which a lost worker would take with it."""
+        if queries is not None:
+            for span in spans(count(queries), _QUERY_BLOCK):
+                yield client.submit(pack, *section(queries, *span), pure=False)
+            return
+        for shard, summary, _ in self._shards:
+            for span in spans(summary.size, _QUERY_BLOCK):
+                yield client.submit(own_series, shard, *span)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.__sklearn_is_fitted__():
+            raise TypeError(
+                "A fitted DaskDTWNeighbors cannot be saved: its shards live on the cluster. "
+                "Fit again with the same random_state to get the same answers."
+            )
+        return super().__getstate__()
+
+
+def _blocks_of(X: Any) -> list[Any]:
+    if isinstance(X, dask.bag.Bag):
+        return X.to_delayed()
+    if not isinstance(X, dask.array.Array):
+        raise TypeError(
+            f"X must be a Dask array or bag; got {type(X).__name__}. "
+            "For series in memory, use DTWNeighbors."
+        )
+    if X.ndim not in (2, 3):
+        raise ValueError(f"X must have shape (n_series, length[, channels]); got {X.shape}.")
+    whole_series = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+    return whole_series.to_delayed().ravel().tolist()
+
+
+@contextmanager
+def _cancelled_on_failure(client: Client, tasks: list[Future]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        client.cancel(tasks)
+        raise

@@ -1,0 +1,61 @@
+"""The tasks that run on workers. Each depends only on its arguments, so Dask can redo it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._engine.packed import astype, pack, section
+from .._kernels.layout import Packed
+from .._validation import read_collection
+from ..neighbors._building import build_index
+from ..neighbors._index import Index, Settings
+from ..neighbors._matches import Goal, Matches
+
+
+class Shard(NamedTuple):
+    index: Index
+    channel_names: list[str] | None
+    table_width: int | None
+
+
+class Summary(NamedTuple):
+    """All that the client learns of a shard."""
+
+    size: int
+    channels: int
+    is_float32: bool
+    recall: float
+    channel_names: list[str] | None
+    table_width: int | None
+
+
+def build_shard(
+    block: Any, number: int, settings: Settings, seed: int, channel_names: list[str] | None
+) -> Shard | None:
+    block = block if isinstance(block, np.ndarray) else list(block)
+    if not len(block):
+        return None
+    reading = read_collection(block, f"block {number} of X", channel_names=channel_names)
+    index = build_index(settings, reading.series, np.random.RandomState(seed))
+    return Shard(index, reading.channel_names, reading.table_width)
+
+
+def summarise(shard: Shard | None) -> Summary | None:
+    if shard is None:
+        return None
+    index, series = shard.index, shard.index.collection.series
+    is_float32 = series.values.dtype == np.float32
+    return Summary(len(index.collection), series.channels, is_float32, index.recall, *shard[1:])
+
+
+def own_series(shard: Shard, start: int, stop: int) -> Packed:
+    return section(shard.index.collection.series, start, stop)
+
+
+def search_shard(
+    shard: Shard, queries: Packed, settings: Settings, goal: Goal, stale: bool, widen: bool
+) -> Matches:
+    """`stale`: the distance has changed since fit. `widen`: some other shard is float64."""
+    index = Index(shard.index.collection) if stale else shard.index
+    queries = pack(*queries)
+    return index.search(settings, astype(queries, np.float64) if widen else queries, goal)
