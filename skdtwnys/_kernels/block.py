@@ -5,22 +5,14 @@ import numpy as np
 from .._jit import jit
 from .band import band
 from .bounds import envelope, lower_bound, strip_limits
-from .buffers import vectors
+from .buffers import fetch, vectors
 from .diagonals import pair_cost
 from .lanes import HIGH, LAST_ROW, LOW, RESULT, STRIP, fence_band, sweep
 from .layout import Lists, Packed, Window
-from .simd import lane_count, prefetch, transpose
+from .simd import lane_count, transpose
 
 _LENGTH_CLASSES = 256
-_FETCH_AHEAD = 6
-
-
-@jit(_nrt=False, forceinline=True)
-def _fetch(collection: Packed, series: int) -> None:
-    values, offsets, _ = collection
-    begin = offsets[np.uintp(series)]
-    for at in range(begin, min(offsets[np.uintp(series + 1)], begin + 256), 64 // values.itemsize):
-        prefetch(values, at)
+_FETCHED_VALUES = 256  # of each series in the next tile; the CPU then sees the pattern itself
 
 
 @jit
@@ -30,6 +22,20 @@ def _size_range(offsets: np.ndarray, ids: np.ndarray) -> tuple[int, int]:
         size = offsets[np.uintp(series + 1)] - offsets[np.uintp(series)]
         least, most = min(least, size), max(most, size)
     return least, most
+
+
+@jit
+def _within_bound(
+    collection: Packed, ids: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, cutoff: float
+) -> tuple[np.ndarray, int]:
+    """Places in `ids` that the lower bound does not rule out, and how many there are."""
+    values, offsets, _ = collection
+    picks, count = np.empty(len(ids), np.int64), 0
+    for pick in range(len(ids)):
+        picks[np.uintp(count)] = pick
+        begin, end = offsets[np.uintp(ids[pick])], offsets[np.uintp(ids[pick] + 1)]
+        count += cutoff == np.inf or lower_bound(values, begin, end, floor, ceiling) <= cutoff
+    return picks, count
 
 
 @jit
@@ -115,14 +121,10 @@ def block_costs(
             at = rows[run_start]
             query = queries.values[queries.offsets[at] : queries.offsets[at + 1]]
             floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
-        picks = np.empty(len(ids), np.int64)
-        count = 0
-        for pick in range(len(ids)):
-            picks[np.uintp(count)] = pick
-            begin, end = offsets[np.uintp(ids[pick])], offsets[np.uintp(ids[pick] + 1)]
-            if pruning:
-                _fetch(collection, ids[np.uintp(min(pick + _FETCH_AHEAD, len(ids) - 1))])
-            count += not pruning or lower_bound(values, begin, end, floor, ceiling) <= cutoff
+        # A scattered list is a shortlist: a bound rarely rules one out, and reading is the cost.
+        scattered = ids[-1] - ids[0] != len(ids) - 1
+        bound = cutoff if not scattered else np.inf
+        picks, count = _within_bound(collection, ids, floor, ceiling, bound)
         if least < most:
             picks = _longest_last(offsets, ids, picks[:count], least, most)
 
@@ -136,13 +138,8 @@ def block_costs(
                 begins[lane], ends[lane] = offsets[ids[pick]], offsets[ids[pick] + 1]
                 size, earliest = max(size, ends[lane] - begins[lane]), min(earliest, pick)
                 total += (ends[lane] - begins[lane]) * (lane < taken)
-                shape[LAST_ROW * lanes + lane] = (
-                    (ends[lane] - begins[lane]) // channels - 1 if least < most else 0
-                )
+                shape[LAST_ROW * lanes + lane] = (ends[lane] - begins[lane]) / channels - 1
             n = size // channels
-            if least == most:
-                for lane in range(lanes):
-                    shape[LAST_ROW * lanes + lane] = n - 1
             # A nearly empty tile is slower than its longest series alone. Row numbers are held
             # as floats, which count exactly only so far.
             alone = (8 * total < lanes * size and n > 4 * lanes) or n + longest_query >= 1 << 24
@@ -158,6 +155,10 @@ def block_costs(
                     transpose(values, begins, ends, at, tile)
                 if pruning:
                     strip_limits(tile, n, channels, floor, ceiling, cutoff, limits)
+
+            if scattered:
+                for coming in picks[max(0, count - taken - lanes) : count - taken]:
+                    fetch(values, offsets[np.uintp(ids[coming])], min(least, _FETCHED_VALUES))
 
             m, bands = 0, (0, 0, 0, 0)
             for a in range(run_start, run_stop):

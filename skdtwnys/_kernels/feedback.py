@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._jit import jit
-from .buffers import vectors
+from .buffers import fetch, vectors
 from .simd import lane_count, lane_sum, load, load_some, multiply_add, registers, splat, store
 
 _RIDGE = 20.0  # the first guess weighs as much as this many measurements
@@ -80,6 +80,7 @@ def refit(
         filled = 0
         for turn in range(count):
             sample = nearest if turn == 0 else turn - (turn <= nearest)
+            fetch(features, ids[row, min(sample + 8, count - 1)] * width, width)
             line = origin if turn == 0 else design[filled * stride :]
             guess = zero
             for at in range(0, stride, lanes):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._jit import jit
-from .buffers import vectors
+from .buffers import fetch, vectors
 from .layout import Pools
 from .simd import (
     count_bits,
@@ -57,6 +57,8 @@ def fill_pools(
                 place = start + min(lane, filled - 1)
                 members[lane] = ids[source, np.uintp(place)] if ids.size else place
                 begins[lane] = members[lane] * width
+                if ids.size and place + lanes < total:
+                    fetch(features, ids[source, np.uintp(place + lanes)] * width, width)
             for at in range(0, width, lanes // 2):
                 transpose(features, begins, None, at, tile)
             for a in range(first, last):

@@ -30,8 +30,8 @@ class Ranking:
         n = len(self._features)
         if depth >= n // 2:
             self.depth, self._pools = np.inf, self._new_pools(n + 1)
-            self._is_cut[:] = False
-            self._fill(_EVERY_SERIES, rows, self._pools)
+            self._is_cut[:] = ceilings is not None
+            self._fill(_EVERY_SERIES, rows, self._pools, ceilings)
             return
         self.depth, self._pools = depth, self._new_pools(2 * depth)
         if self._sample is None:

@@ -61,7 +61,7 @@ class Walk:
             elif not self._is_scored:
                 ranking.rescore(rows)
         elif not self._is_scored or 1.5 * needed > ranking.depth:
-            ranking.refill(rows, 12 * needed, ceilings - self.offsets[rows])
+            ranking.refill(rows, max(2 * needed, min(12 * needed, self._n // 4)), ceilings - self.offsets[rows])
         self._is_scored = True
         return ranking.can_give(rows, self.next_round)
 
