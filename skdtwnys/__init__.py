@@ -1,5 +1,6 @@
 """Fast DTW similarity search and on/off sensor dynamics for scikit-learn."""
 
+from .dynamics import BinaryLinearDynamics
 from .embedding import NystromDTWEmbedding
 from .neighbors import (
     DTWNeighbors,
@@ -11,6 +12,7 @@ from .neighbors import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "BinaryLinearDynamics",
     "DTWNeighbors",
     "DTWNeighborsClassifier",
     "DTWNeighborsRegressor",

@@ -1,6 +1,7 @@
 """Turn tables and logs into the arrays that the estimators take."""
 
+from ._events import bin_events
 from ._long_table import series_from_frame
 from ._scaler import SeriesScaler
 
-__all__ = ["SeriesScaler", "series_from_frame"]
+__all__ = ["SeriesScaler", "bin_events", "series_from_frame"]

@@ -1,0 +1,5 @@
+"""Linear dynamics behind on/off sensors."""
+
+from ._estimator import BinaryLinearDynamics
+
+__all__ = ["BinaryLinearDynamics"]

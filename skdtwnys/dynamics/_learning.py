@@ -1,0 +1,99 @@
+"""From a recording to a model: which sensors take part, and which stages run."""
+
+import os
+
+import numpy as np
+from scipy.special import logit
+
+from skdtwnys._progress import Advance
+from skdtwnys.dynamics import _alternating
+from skdtwnys.dynamics._model import Fit, Model, memoryless
+from skdtwnys.dynamics._moments import Tally, lagged_moments
+from skdtwnys.dynamics._polish import needs_polish, polish
+from skdtwnys.dynamics._recording import Recording
+from skdtwnys.dynamics._significance import shows_dynamics
+from skdtwnys.dynamics._whittle import choose_n_lags, fit_whittle
+
+_BYTES_PER_PAIR = 1800  # of sensors, at the peak of the spectral fit
+
+
+def check_size(n_sensors: int, solver: str) -> None:
+    if solver == "alternating" and n_sensors > _alternating.MAX_SENSORS:
+        raise ValueError(
+            f"solver='alternating' takes at most {_alternating.MAX_SENSORS} sensors; got "
+            f"{n_sensors}. Use solver='auto'."
+        )
+    needed, installed = _BYTES_PER_PAIR * n_sensors**2, _installed_memory()
+    if needed > installed:
+        raise ValueError(
+            f"Fitting {n_sensors:,} sensors would need about {needed / 1e9:,.0f} GB of memory, and "
+            f"this machine has {installed / 1e9:,.0f} GB. Rows must be time steps and columns "
+            "sensors; if they are, fit fewer sensors at a time."
+        )
+
+
+def _installed_memory() -> float:
+    if not hasattr(os, "sysconf"):  # Windows
+        return 32e9
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def canonical_order(sums: Tally) -> np.ndarray:
+    """Order sensors by their values, so that the order of the columns changes no result."""
+    return np.lexsort((sums.checksum, -sums.variance))
+
+
+def learn(
+    recording: Recording,
+    sums: Tally,
+    solver: str,
+    alpha: float,
+    fit_intercept: bool,
+    advance: Advance,
+) -> Fit:
+    """Model the sensors that vary; the others keep a constant rate."""
+    if fit_intercept:
+        # Half an event either way keeps a constant sensor's first change from being impossible.
+        least = 0.5 / (sums.observed + 1)
+        rates, varies = sums.mean.clip(least, 1 - least), ~sums.is_constant
+    else:
+        rates = np.full(recording.n_sensors, 0.5)
+        varies = ~sums.is_constant | ((sums.observed > 0) & (sums.mean != 0.5))
+    static, active = memoryless(logit(rates)), np.flatnonzero(varies)
+    if not len(active):
+        return Fit(static, 1, True)
+    recording = recording.of_sensors(active)
+    if solver == "alternating":
+        fit = _alternating.fit_alternating(recording, static.intercept[active], alpha, advance)
+    else:
+        # A probability is less noisy than the filter's likelihood assumes, which would bias it.
+        is_binary = (sums.total - sums.squares).sum() < 0.01 * (sums.observed @ sums.variance)
+        fit = _fit_default(recording, rates[active], alpha, fit_intercept, is_binary, advance)
+    return fit._replace(model=_embedded(fit.model, active, static.intercept))
+
+
+def _fit_default(
+    recording: Recording,
+    rates: np.ndarray,
+    alpha: float,
+    fit_intercept: bool,
+    is_binary: bool,
+    advance: Advance,
+) -> Fit:
+    n_lags = choose_n_lags(recording.n_steps, recording.n_sensors)
+    moments = lagged_moments(recording, rates, n_lags)
+    if not shows_dynamics(moments):
+        return Fit(memoryless(logit(rates)), 1, True)
+    fit = fit_whittle(moments, alpha, advance)
+    if is_binary and needs_polish(fit.model):
+        polished = polish(recording, fit.model, fit_intercept, advance)
+        return polished._replace(n_iterations=fit.n_iterations + polished.n_iterations)
+    return fit
+
+
+def _embedded(part: Model, sensors: np.ndarray, intercept: np.ndarray) -> Model:
+    whole, block = memoryless(intercept.copy(), part.loadings.shape[1]), np.ix_(sensors, sensors)
+    whole.A[block], whole.initial_covariance[block] = part.A, part.initial_covariance
+    whole.own_noise[sensors], whole.loadings[sensors] = part.own_noise, part.loadings
+    whole.intercept[sensors] = part.intercept
+    return whole

@@ -1,0 +1,144 @@
+"""Refine a small model by maximising the filter's own likelihood.
+
+Correlations over a few dozen lags cannot pin down a mode that lasts much longer, such as an
+undamped oscillation. The likelihood can, at the price of a pass over the data for each step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from skdtwnys._progress import Advance
+from skdtwnys.dynamics._full_filter import FullFilter
+from skdtwnys.dynamics._inference import backwards
+from skdtwnys.dynamics._model import Fit, Model, spectral_radius
+from skdtwnys.dynamics._recording import Recording
+
+_MAX_SENSORS = 16
+_SLOW_RADIUS = 0.97
+_MAX_ITERATIONS = 200
+_TOLERANCE = 3e-5  # gain over the last few iterations, in nats per entry
+_PATIENCE = 3
+_SPAN = 16  # steps whose joint share of the gradient counts as independent of the others
+_HISTORY = 10
+
+
+class _Point(NamedTuple):
+    parameters: np.ndarray
+    loss: float
+    gradient: np.ndarray
+    curvature: np.ndarray  # a rough, positive definite Hessian
+
+
+def needs_polish(model: Model) -> bool:
+    return len(model.A) <= _MAX_SENSORS and spectral_radius(model.A) > _SLOW_RADIUS
+
+
+class _Objective:
+    """Minus the log-posterior of the non-zeros of A, log own noise, loadings and intercepts."""
+
+    def __init__(self, recording: Recording, model: Model, fit_intercept: bool) -> None:
+        covariance = model.initial_covariance
+        variances = np.diag(covariance)
+        # A run may start with a transient outside the directions that the state later keeps to.
+        self._start = model._replace(initial_covariance=(covariance + np.diag(variances)) / 2)
+        self._recording, self._support = recording, model.A != 0
+        self._free_intercepts = np.full(len(model.A), fit_intercept)
+        self._largest_radius = 1 + 3 / recording.n_steps  # faster growth would show in the data
+        self.first = self._pack(model.A, np.log(model.own_noise), model.loadings, model.intercept)
+        self._precision = self._pack(
+            variances / variances[:, None],
+            np.full(len(variances), 0.01),
+            np.ones_like(model.loadings) / variances[:, None],
+            1 / (1 + variances),
+        )
+
+    def _pack(
+        self, A: np.ndarray, noise: np.ndarray, loadings: np.ndarray, intercept: np.ndarray
+    ) -> np.ndarray:
+        parts = (
+            A[..., self._support],
+            noise,
+            loadings.reshape(*noise.shape[:-1], loadings.shape[-2] * loadings.shape[-1]),
+            intercept[..., self._free_intercepts],
+        )
+        return np.concatenate(parts, axis=-1)
+
+    def model(self, parameters: np.ndarray) -> Model:
+        start = self._start
+        sizes = np.cumsum([self._support.sum(), len(start.A), start.loadings.size])
+        entries, log_noise, loadings, intercepts = np.split(parameters, sizes)
+        A, intercept = np.zeros_like(start.A), start.intercept.copy()
+        A[self._support], intercept[self._free_intercepts] = entries, intercepts
+        return start._replace(
+            A=A,
+            own_noise=np.exp(log_noise.clip(-30, 10)),
+            loadings=loadings.reshape(start.loadings.shape),
+            intercept=intercept,
+        )
+
+    def at(self, parameters: np.ndarray) -> _Point:
+        parameters = parameters.copy()
+        excess = spectral_radius(self.model(parameters).A) / self._largest_radius
+        parameters[: self._support.sum()] /= max(excess, 1)
+        model = self.model(parameters)
+        engine, n = FullFilter(model), len(model.A)
+        offset = parameters - self.first
+        loss, gradient = self._precision @ offset**2 / 2, self._precision * offset
+        curvature, adjoints = np.diag(self._precision), (np.zeros(n), np.zeros((n, n)))
+        for _, _, starts, tape in backwards(engine, self._recording):
+            by_A, by_W, by_intercept = engine.gradients(tape, starts, adjoints, _SPAN)
+            by_log_noise = np.einsum("kii->ki", by_W) * model.own_noise
+            with np.errstate(over="ignore", invalid="ignore"):  # the line search rejects these
+                shares = self._pack(by_A, by_log_noise, 2 * by_W @ model.loadings, by_intercept)
+                loss -= tape.derivatives[..., 0].sum()
+                gradient -= shares.sum(axis=0)
+                curvature += shares.T @ shares
+        return _Point(
+            parameters, loss if np.isfinite(curvature).all() else np.inf, gradient, curvature
+        )
+
+
+def polish(recording: Recording, model: Model, fit_intercept: bool, advance: Advance) -> Fit:
+    """Run L-BFGS, preconditioned afresh at each step by the outer products of the gradient."""
+    objective = _Objective(recording, model, fit_intercept)
+    point = objective.at(objective.first)
+    if not np.isfinite(point.loss):
+        return Fit(model, 0, False)
+    tolerance = _TOLERANCE * recording.n_steps * recording.n_sensors
+    losses, history = [point.loss], []
+    converged = False
+    while not converged and len(losses) <= _MAX_ITERATIONS:
+        better = _line_search(objective, point, _direction(point, history))
+        change = (better.parameters - point.parameters, better.gradient - point.gradient)
+        history = [*history[-_HISTORY:], change] if change[0] @ change[1] > 0 else []
+        point = better
+        losses.append(point.loss)
+        converged = len(losses) > _PATIENCE and losses[-1 - _PATIENCE] - point.loss < tolerance
+        advance(1)
+    return Fit(objective.model(point.parameters), len(losses) - 1, converged)
+
+
+def _direction(point: _Point, history: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The two-loop recursion over past changes s of the parameters and y of the gradient."""
+    factor = linalg.cho_factor(point.curvature + 0.02 * np.diag(np.diag(point.curvature)))
+    direction, weights = -point.gradient, []
+    for s, y in reversed(history):
+        weights.append(s @ direction / (s @ y))
+        direction = direction - weights[-1] * y
+    direction = linalg.cho_solve(factor, direction)
+    if history:
+        s, y = history[-1]
+        direction *= s @ y / (y @ linalg.cho_solve(factor, y))
+    for (s, y), weight in zip(history, reversed(weights), strict=True):
+        direction += s * (weight - y @ direction / (s @ y))
+    return direction
+
+
+def _line_search(objective: _Objective, point: _Point, direction: np.ndarray) -> _Point:
+    for length in 0.3 ** np.arange(6):
+        trial = objective.at(point.parameters + length * direction)
+        if trial.loss < point.loss:
+            return trial
+    return point

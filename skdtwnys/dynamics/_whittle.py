@@ -1,0 +1,193 @@
+"""Fit a sparse model to lagged correlations by Whittle's likelihood.
+
+The model is held in the units u = γ x of `_hermite` until the end. Its `initial_covariance` is
+always the stationary one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skdtwnys._progress import Advance
+from skdtwnys.dynamics._factors import with_new_factor, without_weak_factors
+from skdtwnys.dynamics._hermite import (
+    covariance_residuals,
+    hermite_coefficients,
+    signal_table,
+    state_variances,
+)
+from skdtwnys.dynamics._link import match_rates
+from skdtwnys.dynamics._model import Fit, Model, stationary_covariance
+from skdtwnys.dynamics._moments import Moments
+from skdtwnys.dynamics._scoring_step import LEAST_DAMPING, add_priors, propose_step, take_step
+from skdtwnys.dynamics._selection import select_edges
+from skdtwnys.dynamics._significance import edge_thresholds, spell_skewness
+from skdtwnys.dynamics._spectral import (
+    Scores,
+    fejer_weights,
+    fourier_sum,
+    frequencies,
+    powers_times,
+    whittle_scores,
+)
+
+_MAX_ITERATIONS = 60
+_EXPLORING = 6  # iterations that keep doubtful edges, so that true ones can overtake them
+_EXPLORING_THRESHOLD = 0.6
+_WHITE = 6
+_SETTLING = 14  # from this iteration on, no factor is added and damping no longer eases
+_NEW_EDGES = 3  # tried in each row at each iteration
+_MAX_EDGES = 24  # in a row
+_TOLERANCE = 0.7  # of a row's step, in standard errors
+
+
+class _Linearisation(NamedTuple):
+    scores: Scores
+    gains: np.ndarray
+    prior_strength: np.ndarray
+
+
+def choose_n_lags(n_steps: int, n_sensors: int) -> int:
+    """More lags are more accurate, and each costs a few products of n by n matrices."""
+    affordable = 31 if n_sensors <= 100 else 15 if n_sensors <= 400 else 11
+    return max(2, min(affordable, n_steps // 4))
+
+
+def fit_whittle(moments: Moments, alpha: float, advance: Advance) -> Fit:
+    n = len(moments.rates)
+    precision = np.float64 if n <= 100 else np.float32
+    n_steps = max(float(np.median(moments.pairs[1])), 1.0)
+    thresholds = edge_thresholds(moments, alpha) / np.sqrt(n_steps)
+    skewness, table = spell_skewness(moments), signal_table(moments.rates)
+    model = _first_guess(moments, n_steps)
+    variances = state_variances(table, np.diag(model.initial_covariance))
+    damping, last_move = np.full(n, 3.0), np.zeros((n, n))
+    for iteration in range(_MAX_ITERATIONS):
+        implied = state_variances(table, np.diag(model.initial_covariance))
+        variances = implied.clip(variances / 2, variances * 2)
+        scores, gains, strength = _linearise(
+            model, moments, variances, n_steps, precision, iteration < _WHITE
+        )
+        posterior = add_priors(scores, n_steps, model, gains, strength)
+        keep = select_edges(
+            scores.gram,
+            posterior.score / n_steps,
+            posterior.precision / n_steps,
+            model.A,
+            thresholds * (_EXPLORING_THRESHOLD if iteration < _EXPLORING else 1),
+            _room_for_edges(model.A, damping, iteration),
+        )
+        step, weights = propose_step(model, scores, posterior, n_steps, keep, damping)
+        moved, held_back = take_step(model, step, precision)
+        moved = _within_table(moved, table)
+        move = (moved.A - model.A) * np.sqrt(weights)
+        damping = _adapted_damping(damping, move, last_move, held_back, iteration)
+        model, last_move = _with_revised_factors(moved, scores, n_steps, skewness, iteration), move
+        del scores  # the Gram matrices are the largest thing in memory
+        advance(1)
+        settled = model is moved and (move**2).sum() / n < _TOLERANCE**2
+        if converged := settled and iteration > _EXPLORING:
+            break
+    return Fit(_in_state_units(model, moments.rates, table), iteration + 1, converged)
+
+
+def _first_guess(moments: Moments, n_steps: float) -> Model:
+    """Independent sensors, each fitted to its own autocorrelation on a coarse grid."""
+    n = len(moments.rates)
+    observed = np.einsum("kii->ki", moments.correlations)[1:]
+    least, memory, signal = np.full(n, np.inf), np.zeros(n), np.zeros(n)
+    for variance in (0.5, 1, 2, 4, 8, 16, 40, 100, 400):
+        squares = hermite_coefficients(moments.rates, np.full(n, float(variance))) ** 2
+        exponents = np.outer(np.arange(1, len(observed) + 1), np.arange(1, len(squares) + 1))
+        for a in (-0.95, -0.6, 0, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.995):
+            prior = 2 * np.log(variance / 3) ** 2 + ((a - 0.6) / 0.2) ** 2
+            cost = n_steps * ((a**exponents @ squares - observed) ** 2).sum(axis=0) + prior
+            better = cost < least
+            least[better], memory[better], signal[better] = cost[better], a, squares[0, better]
+    # Start with too little memory, so that edges get the first chance to explain slow swings.
+    memory = np.where(memory < 0, memory, np.maximum(memory**8, 0.5))
+    noise = signal * (1 - memory**2)
+    return Model(np.diag(memory), noise, np.zeros((n, 0)), np.zeros(n), np.diag(signal))
+
+
+def _linearise(
+    model: Model,
+    moments: Moments,
+    variances: np.ndarray,
+    n_steps: float,
+    precision: type,
+    exploring: bool,
+) -> _Linearisation:
+    count = len(moments.correlations)
+    coefficients = hermite_coefficients(moments.rates, variances)
+    covariances = powers_times(
+        sparse.csr_array(model.A.astype(precision)),
+        model.initial_covariance.astype(precision),
+        count,
+    )
+    residuals, slopes = covariance_residuals(moments.correlations, covariances, coefficients)
+    residuals *= np.minimum(moments.pairs / n_steps, 1).astype(precision)
+    np.fill_diagonal(residuals[0], 0)  # whatever variance is left over is observation noise
+    # That noise is not white where a sensor sticks. Calling it white would invent edges.
+    left_over = np.einsum("kii->ki", moments.correlations) - np.einsum("kii->ki", covariances)
+    if exploring:
+        rho = np.einsum("kii->ki", covariances)[1:] / np.diag(covariances[0])
+        left_over[1:] = (coefficients[1:] ** 2 * rho[:, None] ** np.arange(2, 25)[:, None]).sum(1)
+    noise = 2 * fourier_sum(left_over * fejer_weights(count)[:, None], frequencies(count - 1)).real
+    noise = np.maximum(noise, np.maximum(0.01 * left_over[0], 1e-3))
+    del covariances
+    return _Linearisation(
+        whittle_scores(model, residuals, noise),
+        gains=coefficients[0] / np.sqrt(variances),
+        # Where the link is steep, a sensor's own past says more than the linear information knows.
+        prior_strength=np.minimum(2 / slopes, 1) ** 2,
+    )
+
+
+def _room_for_edges(A: np.ndarray, damping: np.ndarray, iteration: int) -> np.ndarray:
+    room = (_MAX_EDGES + 1 - np.count_nonzero(A, axis=1)).clip(0, _NEW_EDGES)
+    keeps_reversing = (damping > 3) & (iteration > _EXPLORING)
+    return np.where(keeps_reversing, 0, room)
+
+
+def _adapted_damping(
+    damping: np.ndarray,
+    move: np.ndarray,
+    last_move: np.ndarray,
+    held_back: np.ndarray,
+    iteration: int,
+) -> np.ndarray:
+    """Damp the rows that overshot, and ease the others."""
+    lengths = np.linalg.norm(move, axis=1) * np.linalg.norm(last_move, axis=1)
+    overshot = ((move * last_move).sum(axis=1) < -0.3 * lengths) & (iteration != _EXPLORING)
+    if iteration >= _SETTLING:
+        return np.where(overshot | held_back, 3 * damping, 1.2 * damping).clip(max=1e6)
+    return np.where(overshot, 3 * damping, np.maximum(damping / 3, LEAST_DAMPING))
+
+
+def _with_revised_factors(
+    model: Model, scores: Scores, n_steps: float, skewness: np.ndarray, iteration: int
+) -> Model:
+    """Return `model` itself if its factors stand."""
+    revised = without_weak_factors(model, scores, n_steps)
+    # While edges are still missing, the correlations that they cause would pass for factors.
+    may_add = iteration == 0 or _EXPLORING < iteration < _SETTLING
+    if may_add and revised.loadings.shape == model.loadings.shape:
+        revised = with_new_factor(model, scores, n_steps, skewness)
+    if revised.loadings.shape == model.loadings.shape:
+        return model
+    covariance = stationary_covariance(revised.A, revised.W)
+    return model if covariance is None else revised._replace(initial_covariance=covariance)
+
+
+def _within_table(model: Model, table: np.ndarray) -> Model:
+    signals = np.diag(model.initial_covariance)
+    return model.rescaled(np.sqrt(signals.clip(table[:, 0], 1.2 * table[:, -1]) / signals))
+
+
+def _in_state_units(model: Model, rates: np.ndarray, table: np.ndarray) -> Model:
+    signals = np.diag(model.initial_covariance)
+    variances = state_variances(table, signals)
+    in_units = model.rescaled(np.sqrt(variances / signals))
+    return in_units._replace(intercept=match_rates(rates, variances)[0])
