@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import pairwise
 
 import matplotlib
 import matplotlib.pyplot as plt
@@ -8,16 +9,24 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import euclidean_distances
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from skdtwnys import DTWNeighbors, DTWNeighborsClassifier, NystromDTWEmbedding
-from skdtwnys.datasets import make_cbf
+from skdtwnys import BinaryLinearDynamics, DTWNeighbors, DTWNeighborsClassifier, NystromDTWEmbedding
+from skdtwnys.datasets import make_binary_dynamics, make_cbf
 from skdtwnys.distances import dtw, pairwise_dtw
 from skdtwnys.metrics import retrieval_curve
-from skdtwnys.plotting import EmbeddingDisplay, NeighborsDisplay, RetrievalCurveDisplay
+from skdtwnys.plotting import (
+    EigenvalueDisplay,
+    EmbeddingDisplay,
+    EventsDisplay,
+    NeighborsDisplay,
+    RetrievalCurveDisplay,
+    TransitionMatrixDisplay,
+)
 from skdtwnys.preprocessing import SeriesScaler
 
 # A formula, a formula that does not parse, and a label that legends hide.
@@ -30,6 +39,20 @@ def _offscreen():
     matplotlib.use("agg")
     yield
     plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def log():
+    Q, _ = make_binary_dynamics(3000, 3, random_state=0)
+    times = pd.date_range("2024-01-31", periods=len(Q), freq="min")
+    return pd.DataFrame(Q, index=times, columns=AWKWARD)
+
+
+@pytest.fixture(scope="module")
+def dynamics(log):
+    model = BinaryLinearDynamics().fit(log)
+    assert model.A_.any()
+    return model
 
 
 def assert_shown_verbatim(display, names):
@@ -193,3 +216,101 @@ class TestRetrievalCurve:
     def test_unknown_kind(self):
         with pytest.raises(ValueError, match="'precision', 'shortlist'"):
             RetrievalCurveDisplay.from_rankings([[1]], [[1]], kind="roc")
+
+
+class TestEigenvalues:
+    def test_true_beside_estimated(self, dynamics):
+        display = EigenvalueDisplay.from_estimator(dynamics, true=[[0, 2], [-2, 0]])
+        estimated, true = (dots.get_offsets().data @ [1, 1j] for dots in display.ax_.collections)
+        assert_allclose(estimated, dynamics.eigenvalues_)
+        assert_allclose(sorted(true, key=np.imag), [-2j, 2j], atol=1e-12)
+        assert_allclose(np.hypot(*display.ax_.lines[0].get_data()), 1)
+        assert display.ax_.get_ylim()[1] > 2
+        assert legend_texts(display) == ["True", "Estimated"]
+
+    def test_bad_arguments(self):
+        with pytest.raises(NotFittedError):
+            EigenvalueDisplay.from_estimator(BinaryLinearDynamics())
+        with pytest.raises(TypeError, match=r"BinaryLinearDynamics.*got DTWNeighbors"):
+            EigenvalueDisplay.from_estimator(DTWNeighbors())
+        with pytest.raises(ValueError, match="true must be a square matrix"):
+            EigenvalueDisplay([0.5], true=np.ones((2, 3))).plot()
+
+
+class TestTransitionMatrix:
+    def test_rows_are_driven_by_columns(self, dynamics):
+        display = TransitionMatrixDisplay.from_estimator(dynamics)
+        assert_array_equal(display.im_.get_array(), dynamics.A_)
+        assert display.im_.norm(0) == 0.5
+        assert (display.ax_.get_xlabel(), display.ax_.get_ylabel()) == ("From sensor", "To sensor")
+        written = {text.get_position(): text.get_text() for text in display.ax_.texts}
+        assert written == {(j, i): f"{a:.2f}" for (i, j), a in np.ndenumerate(dynamics.A_) if a}
+        assert_shown_verbatim(display, AWKWARD)
+
+    def test_chosen_sensors_without_their_diagonal(self):
+        matrix = np.arange(9.0).reshape(3, 3)
+        display = TransitionMatrixDisplay(matrix, sensor_names=AWKWARD)
+        display.plot(sensors=["_hidden", 0], diagonal=False)
+        assert display.im_.get_array().tolist() == [[None, 6], [2, None]]
+        assert [text.get_text() for text in display.ax_.get_yticklabels()] == ["_hidden", "$x$"]
+        assert matrix[2, 2] == 8
+
+    def test_names_of_many_sensors_do_not_overlap(self):
+        names = [f"sensor {n}" for n in range(200)]
+        display = TransitionMatrixDisplay(np.zeros((200, 200)), sensor_names=names).plot()
+        display.figure_.draw_without_rendering()
+        for labels in (display.ax_.get_xticklabels(), display.ax_.get_yticklabels()):
+            boxes = [label.get_window_extent() for label in labels]
+            assert not any(a.overlaps(b) for a, b in pairwise(boxes))
+            assert all(label.get_text() == names[max(label.get_position())] for label in labels)
+
+    def test_bad_arguments(self, dynamics):
+        with pytest.raises(ValueError, match=r"got \(2, 3\)"):
+            TransitionMatrixDisplay(np.ones((2, 3))).plot()
+        with pytest.raises(ValueError, match="got 'door'"):
+            TransitionMatrixDisplay.from_estimator(dynamics, sensors=["door"])
+
+
+class TestEvents:
+    def test_panels_agree_with_the_model(self, dynamics, log):
+        recording, runs = log[:300].astype(float), np.arange(300) % 2
+        recording.iloc[50:80, 1] = np.nan
+        display = EventsDisplay.from_estimator(dynamics, recording, sequence_ids=runs)
+        events, states = (ax.images[0].get_array().filled(np.nan).T for ax in display.ax_[1:])
+        assert_array_equal(events, recording)
+        assert_allclose(states, dynamics.transform(recording, runs))
+        surprise = display.ax_[0].lines[0].get_ydata()
+        score = dynamics.score(recording, sequence_ids=runs)
+        assert surprise.sum() / recording.count().sum() == pytest.approx(-score, rel=1e-5)
+        assert_array_equal(display.marked_steps_, np.argsort(-surprise)[:5])
+        assert_shown_verbatim(display, AWKWARD)
+        assert display.ax_[2].xaxis.get_major_formatter()(61) == "2024-01-31\n01:01:00"
+
+    def test_events_are_read_as_the_model_reads_them(self, log):
+        Q = log.to_numpy()[:500]
+        model = BinaryLinearDynamics(binarize=25).fit(20 + 10 * Q).set_output(transform="polars")
+        display = EventsDisplay.from_estimator(model, sparse.csr_array(20 + 10 * Q))
+        assert_array_equal(display.events, Q)
+
+    def test_marks_keep_their_positions_in_a_selection(self):
+        surprise = np.zeros((5000, 200))
+        surprise[[10, 4000, 4500, 4600], [150, 150, 199, 0]] = [9, 2, 3, 9]
+        names = [f"_${n}$" for n in range(200)]
+        display = EventsDisplay(surprise > 0, surprise, surprise, sensor_names=names)
+        display.plot(sensors=range(100, 200), steps=slice(-3000, None), n_marked=2)
+        assert display.marked_steps_.tolist() == [4500, 4000]
+        assert display.marked_sensors_.tolist() == [199, 150]
+        assert display.ax_[1].lines[0].get_xydata().tolist() == [[4500, 99], [4000, 50]]
+        assert [text.get_text() for text in display.ax_[1].texts] == ["_$199$", "_$150$"]
+        pooled = display.ax_[1].images[0].get_array()
+        assert np.argwhere(pooled).tolist() == [[50, 400], [99, 500]]
+        assert_shown_verbatim(display, ["_$199$"])
+
+    @pytest.mark.parametrize("steps", [5, slice(9, 9), slice(None, None, 2), slice("a", "b")])
+    def test_bad_stretch(self, steps):
+        with pytest.raises(ValueError, match="slice of consecutive positions among the 60 steps"):
+            EventsDisplay(X, X, X).plot(steps=steps)
+
+    def test_tables_of_different_shapes(self):
+        with pytest.raises(ValueError, match="need one shape"):
+            EventsDisplay(X, X[1:], X).plot()

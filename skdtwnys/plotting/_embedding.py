@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .._parameters import is_integer
 from .._validation.numbers import to_floats
 from ._canvas import pyplot, single_axes
-from ._text import add_legend, read_names
+from ._text import BESIDE, add_legend, read_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -155,12 +155,10 @@ class EmbeddingDisplay:
             self.ax_,
             handles,
             names,
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            frameon=False,
             ncols=-(-len(names) // _LEGEND_ROWS),
             fontsize="medium" if len(names) <= _N_COLORS else "x-small",
             markerscale=(30 / style["s"]) ** 0.5,
+            **BESIDE,
         )
 
 

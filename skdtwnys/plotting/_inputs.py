@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._parameters import is_integer
+from ..dynamics import BinaryLinearDynamics
 
 Step = TypeVar("Step")
 
@@ -46,3 +47,11 @@ def choose(wanted: Any, names: Sequence[str], argument: str) -> list[int]:
     if not positions:
         raise ValueError(f"{argument} is empty, so there is nothing to draw.")
     return positions
+
+
+def fitted_dynamics(estimator: Any) -> BinaryLinearDynamics:
+    return final_step(estimator, BinaryLinearDynamics, "a BinaryLinearDynamics")
+
+
+def sensor_names_of(model: Any, given: Sequence[str] | None) -> Sequence[str] | None:
+    return getattr(model, "feature_names_in_", None) if given is None else given

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 # Otherwise matplotlib reads what lies between two dollar signs as a formula.
 VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
 
+# A legend among scattered points would hide some, and its own markers would pass for data.
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+
 
 def read_names(names: Any, n_items: int, argument: str, items: str) -> list[str]:
     """A text for each item; their positions if there are no names."""
