@@ -82,8 +82,13 @@ class Card:
             return False
         for array in missing:
             self._copies[id(array)] = cuda.to_device(array)
-            weakref.finalize(array, self._copies.pop, id(array)).atexit = False
+            weakref.finalize(array, self._forget, id(array)).atexit = False
         return True
+
+    def _forget(self, key: int) -> None:
+        copy = self._copies.pop(key)
+        with cuda.gpus[0]:  # the thread that drops an array may never have used the card
+            del copy
 
     def _on_card(self, series: Packed) -> Packed:
         values, offsets = (
