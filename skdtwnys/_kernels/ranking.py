@@ -6,6 +6,7 @@ from .._jit import jit
 from .buffers import fetch, vectors
 from .layout import Pools
 from .simd import (
+    VECTOR_BYTES,
     count_bits,
     lane_count,
     lanes_at_most,
@@ -24,9 +25,20 @@ _SUMS = 4  # independent of each other, to hide the latency of addition
 _GRAIN = 32  # a round is a whole number of tiles on every CPU
 
 
+def tiled(features: np.ndarray) -> np.ndarray:
+    """The features as (tile, feature, lane), flat: the order in which scoring reads them."""
+    lanes, (n, width) = VECTOR_BYTES // features.itemsize, features.shape
+    n_tiles = -(-n // lanes)
+    tiles = vectors(features, n_tiles * width)
+    rows = np.pad(features, ((0, n_tiles * lanes - n), (0, 0))).reshape(n_tiles, lanes, width)
+    tiles.reshape(n_tiles, width, lanes)[:] = rows.transpose(0, 2, 1)
+    return tiles
+
+
 @jit
 def fill_pools(
     features: np.ndarray,
+    tiles: np.ndarray,
     ids: np.ndarray,
     rows: np.ndarray,
     weights: np.ndarray,
@@ -36,10 +48,11 @@ def fill_pools(
     """Replace the pool of each of `rows` by the untaken series that score at most its ceiling.
 
     All rows draw on ``ids[0]``, or on every series if that is empty. But where `ids` is the pools'
-    own, each pool is rescored in place.
+    own, each pool is rescored in place. `tiles` is ``tiled(features)``, or empty.
     """
     lanes, width = lane_count(features), features.shape[1]
-    tile, scores = vectors(features, width + lanes), vectors(features, 1)
+    pretiled = len(tiles) > 0 and ids.size == 0
+    tile, scores = tiles if pretiled else vectors(features, width), vectors(features, 1)
     members, begins = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
     sums = registers(features, _SUMS)
     in_place = ids.ctypes.data == pools.ids.ctypes.data
@@ -53,14 +66,16 @@ def fill_pools(
             pools.sizes[rows[a]] = 0
         for start in range(0, total, lanes):
             filled = min(lanes, total - start)
-            for lane in range(lanes):
-                place = start + min(lane, filled - 1)
-                members[lane] = ids[source, np.uintp(place)] if ids.size else place
-                begins[lane] = members[lane] * width
-                if ids.size and place + lanes < total:
-                    fetch(features, ids[source, np.uintp(place + lanes)] * width, width)
-            for at in range(0, width, lanes // 2):
-                transpose(features, begins, None, at, tile)
+            if not pretiled:
+                for lane in range(lanes):
+                    place = start + min(lane, filled - 1)
+                    members[lane] = ids[source, np.uintp(place)] if ids.size else place
+                    begins[lane] = members[lane] * width
+                    if ids.size and place + lanes < total:
+                        fetch(features, ids[source, np.uintp(place + lanes)] * width, width)
+                for at in range(0, width, lanes // 2):
+                    transpose(features, begins, None, at, tile)
+            corner = start * width if pretiled else 0
             for a in range(first, last):
                 row = np.uintp(rows[a])
                 for part in range(_SUMS):
@@ -68,7 +83,7 @@ def fill_pools(
                 for at in range(0, width, _SUMS):
                     for part in range(_SUMS):
                         weight = splat(features, weights[row, np.uintp(at + part)])
-                        column = load(tile, (at + part) * lanes)
+                        column = load(tile, corner + (at + part) * lanes)
                         sums[part] = multiply_add(column, weight, sums[part])
                 score = (sums[0] + sums[1]) + (sums[2] + sums[3])
                 store(scores, 0, score)
@@ -77,7 +92,7 @@ def fill_pools(
                 while hits:
                     lane = lowest_bit(hits)
                     hits &= hits - 1
-                    series = members[np.uintp(lane)]
+                    series = start + lane if pretiled else members[np.uintp(lane)]
                     slot = np.uintp(min(size, capacity - 1))
                     pools.ids[row, slot], pools.scores[row, slot] = series, scores[np.uintp(lane)]
                     size += ~pools.taken[row, np.uintp(series >> 6)] >> (series & 63) & 1

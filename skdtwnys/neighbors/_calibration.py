@@ -43,7 +43,8 @@ class Calibration:
         level = self.recalls.searchsorted(recall)
         if level == len(self.recalls) or self.margins[level, 0] == np.inf:
             return None
-        margin = float(np.interp(k, KS, self.margins[level]))
+        margins = self.margins[level]
+        margin = float(margins[0] if k <= LEAST_K else np.interp(k, KS, margins))
         return StoppingRule(margin, self.usual_spread, self.familiar_score)
 
 

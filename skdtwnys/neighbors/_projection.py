@@ -13,7 +13,8 @@ from .._kernels.ranking import FEATURE_GROUP
 from ..embedding._laplacian import Eigenmap, fit_eigenmap
 from ..embedding._mds import Scaling, fit_scaling
 
-_LARGEST_RATIO = 1e10  # keeps float32 sums of squared scores finite
+# These keep float32 sums of products finite.
+_LARGEST_RATIO, _LARGEST_FEATURE = 1e10, 1e12
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,12 @@ def _scores(costs: np.ndarray, unit: float, power: float) -> np.ndarray:
 
 def _side_by_side(coordinates: np.ndarray, *columns: Any) -> np.ndarray:
     used = coordinates.shape[1] + len(columns)
-    table = np.zeros((len(coordinates), used + -used % FEATURE_GROUP), np.float32)
+    table = np.zeros((len(coordinates), used + -used % FEATURE_GROUP))
     table[:, : coordinates.shape[1]] = coordinates
     for at, column in enumerate(columns, coordinates.shape[1]):
         table[:, at] = column
-    return table
+    np.minimum(table, _LARGEST_FEATURE, out=table)
+    return np.maximum(table, -_LARGEST_FEATURE, out=table).astype(np.float32)
 
 
 def variants(costs: np.ndarray, method: str, n_components: int) -> list[Projection]:

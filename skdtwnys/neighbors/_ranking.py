@@ -16,11 +16,12 @@ _EVERY_SERIES = np.empty((1, 0), np.int64)
 class Ranking:
     def __init__(self, sketch: Sketch, weights: np.ndarray, skip: np.ndarray | None) -> None:
         self.weights = weights
-        self._features = sketch.features.array
+        self._features, self._tiles = sketch.features.array, sketch.tiles
         self._vector_index = sketch.vector_index if has_faiss() else None
         self._taken = np.zeros((len(weights), len(self._features) // 64 + 1), np.int64)
         if skip is not None:
             self._taken[np.arange(len(weights)), skip >> 6] = 1 << (skip & 63)
+        self._no_ceilings = np.full(len(weights), _HIGHEST_SCORE)
         self._sample: np.ndarray | None = None
         self.depth = 0.0  # how many of the best series the pools were drawn from
         self._is_cut = np.zeros(len(weights), bool)  # the pool holds all that is under a ceiling
@@ -40,7 +41,8 @@ class Ranking:
         scored.scores.fill(_HIGHEST_SCORE)
         self._fill(self._sample[None], rows, scored)
         rank = max(_SAMPLE_RANK, len(self._sample) * depth // n)
-        scores = np.partition(scored.scores[rows], rank, axis=1)
+        scores = scored.scores[rows]
+        scores.partition(rank, axis=1)
         # Just under the edge, so that a crowd of duplicates on it cannot flood the pool.
         edges = np.nextafter(scores[:, rank], np.float32(-np.inf)).astype(np.float64)
         if ceilings is not None:
@@ -92,5 +94,5 @@ class Ranking:
     def _fill(
         self, ids: np.ndarray, rows: np.ndarray, pools: Pools, ceilings: np.ndarray | None = None
     ) -> None:
-        ceilings = np.full(len(rows), _HIGHEST_SCORE) if ceilings is None else ceilings
-        fill_pools(self._features, ids, rows, self.weights, ceilings, pools)
+        ceilings = self._no_ceilings if ceilings is None else ceilings
+        fill_pools(self._features, self._tiles, ids, rows, self.weights, ceilings, pools)

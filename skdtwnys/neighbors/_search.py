@@ -43,7 +43,7 @@ def search_adaptively(
         ready = walk.prepare(rows, ceilings)
         rows, ceilings = rows[ready], ceilings[ready]
         whole, _ = walk.examine(rows, ceilings, goal.k and max(goal.k, LEAST_K))
-        stopped[rows[~whole]] = True
+        stopped[rows] = ~whole
         rows = rows[whole]
         if not len(rows) or walk.is_futile:
             break

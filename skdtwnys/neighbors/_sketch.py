@@ -1,6 +1,7 @@
 """The embedded collection: landmarks, a projection, and every series' features."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,11 @@ from .._engine.measures import Measure, against_all
 from .._engine.packed import count, mean_length
 from .._engine.schedule import run_blocks, spans
 from .._kernels.layout import Packed
+from .._kernels.ranking import tiled
 from .._progress import Advance, silent
 from ._growing import Growing
 from ._projection import Projection, best_variant, variants
-from ._vector_index import VectorIndex
+from ._vector_index import SMALLEST_INDEXED, VectorIndex
 
 CHOICE_PROBES = 48
 _CHOICE_SAMPLE = 3000
@@ -24,6 +26,12 @@ class Sketch:
     projection: Projection
     features: Growing
     vector_index: VectorIndex | None = None
+
+    @cached_property
+    def tiles(self) -> np.ndarray:
+        """A second copy of the features, which a lone query scans faster. Only while it is small."""
+        features = self.features.array
+        return tiled(features) if len(features) < SMALLEST_INDEXED else np.empty(0, np.float32)
 
     def weights(self, measure: Measure, queries: Packed, series: Packed) -> np.ndarray:
         lists = against_all(np.arange(count(queries)), self.landmarks)

@@ -34,7 +34,8 @@ class StoppingRule(NamedTuple):
             bars = kth_smallest(costs, goal.k).astype(np.float64)
         # The further a query lies from the collection, the more its errors are shared by whole
         # regions, and the less its spread within one region says about the others.
-        novelty = np.maximum(scores(near) - self.familiar_score, 0)
-        raised = scores(bars) + _CAUTION * novelty
+        raised = scores(bars)
+        nearby = raised if bars is near else scores(near)
+        raised = raised + _CAUTION * np.maximum(nearby - self.familiar_score, 0)
         raised[walk.screen.cutoffs(rows, bars) > 1.5 * bars] = np.nan
         return raised, np.hypot(walk.spreads[rows], self.usual_spread)

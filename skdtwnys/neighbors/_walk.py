@@ -31,6 +31,8 @@ class Walk:
         size, self._n = count(screen.queries), count(screen.series)
         self._guesses = sketch.weights(screen.measure, screen.queries, screen.series)
         self._ranking = Ranking(sketch, self._guesses.copy(), skip)
+        # Larger collections need longer shortlists, so they skip the smallest rounds.
+        self._first_round = FIRST_ROUND << min(3, int(math.log2(max(1, self._n / 16_000)) / 2))
         self._is_scored = False
         self.offsets, self.spreads = np.zeros(size), np.zeros(size)
         self.counts = np.zeros(size, np.int64)
@@ -42,9 +44,7 @@ class Walk:
 
     @property
     def next_round(self) -> int:
-        # Larger collections need longer shortlists, so they skip the smallest rounds.
-        skipped = min(3, int(math.log2(max(1, self._n / 16_000)) / 2))
-        return self.examined or FIRST_ROUND << skipped
+        return self.examined or self._first_round
 
     @property
     def is_futile(self) -> bool:
@@ -76,7 +76,7 @@ class Walk:
         screen, done, quota = self.screen, self.examined, quota or self.next_round
         ids, predicted, counts = self._ranking.take(rows, quota, ceilings - self.offsets[rows])
         whole = counts == quota
-        if not counts.any():
+        if not np.count_nonzero(counts):
             return whole, predicted
         self.counts[rows] += counts
         cutoffs = None
@@ -88,6 +88,9 @@ class Walk:
         lists = Lists(rows, ids.ravel(), starts, starts + counts)
         costs = screen.measure.costs(screen.queries, screen.series, lists, cutoffs)
 
+        if not done and costs.shape == (len(self.ids), quota):
+            self.ids, self.costs = ids, costs
+            return whole, predicted
         shape = len(self.ids), done + quota
         all_ids, all_costs = np.zeros(shape, np.int64), np.full(shape, np.inf, costs.dtype)
         all_ids[:, :done], all_costs[:, :done] = self.ids, self.costs

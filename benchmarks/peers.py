@@ -1,0 +1,143 @@
+"""Times the other libraries for common.Peers: a pickled task in, a line of JSON out.
+
+Each peer is warmed up first. A job that is too slow is timed on its first queries, and scaled.
+"""
+
+import json
+import math
+import pickle
+import sys
+import warnings
+from contextlib import redirect_stdout
+from time import perf_counter
+
+import numpy as np
+from aeon.classification.distance_based import KNeighborsTimeSeriesClassifier
+from aeon.distances import dtw_distance, dtw_pairwise_distance
+from dtaidistance import dtw, dtw_cc, dtw_ndim
+from dtaidistance.subsequence.dtw import subsequence_search
+from tslearn import metrics
+from wildboar.distance import KNeighborsClassifier, argmin_distance, pairwise_distance
+
+
+class Job:
+    """One collection and window, in each library's own conventions."""
+
+    def __init__(self, X, window):
+        self.X, self.window = X, window
+        self.share = 1.0 if window is None else window
+        longer = np.quantile([len(series) for series in X], 0.7)  # a typical pair's longer series
+        self.radius = None if window is None else math.ceil(window * longer)
+        self.width = None if window is None else self.radius + 1
+        self.is_plain = X.ndim == 2  # wildboar warps channels separately, so it takes only these
+        self.for_aeon = channels_first(X)
+
+    def matrices(self):
+        """Functions from queries to their distances to the collection."""
+        X, library = self.X, dtw if self.X[0].ndim == 1 else dtw_ndim
+
+        def dtaidistance(Q):
+            block = (0, len(Q)), (len(Q), len(Q) + len(X))
+            series = np.concatenate([Q, X]) if X.ndim > 1 else [*Q, *X]
+            return library.distance_matrix_fast(
+                series, window=self.width, block=block, compact=True, parallel=False
+            )
+
+        def tslearn(Q):
+            if X.ndim > 1:
+                return metrics.cdist_dtw(Q, X, sakoe_chiba_radius=self.radius)
+            return [metrics.dtw(q, x, sakoe_chiba_radius=self.radius) for q in Q for x in X]
+
+        def aeon(Q):
+            return dtw_pairwise_distance(channels_first(Q), self.for_aeon, window=self.window)
+
+        def wildboar(Q):
+            return pairwise_distance(Q, X, metric="dtw", metric_params={"r": self.share})
+
+        return named(aeon, dtaidistance, tslearn, self.is_plain and wildboar)
+
+    def searches(self, k):
+        def dtaidistance_search(Q):
+            options = {"use_c": True, "window": self.width}
+            return [subsequence_search(q, self.X, dists_options=options).kbest_matches(k) for q in Q]
+
+        def wildboar(Q):
+            return argmin_distance(Q, self.X, k=k, metric="dtw", metric_params={"r": self.share})
+
+        return self.matrices() | (named(wildboar, dtaidistance_search) if self.is_plain else {})
+
+    def classifiers(self, y):
+        def aeon(Q):
+            model = KNeighborsTimeSeriesClassifier(distance_params={"window": self.window})
+            return model.fit(self.for_aeon, y).predict(channels_first(Q))
+
+        def wildboar(Q):
+            model = KNeighborsClassifier(1, metric="dtw", metric_params={"r": self.share})
+            return model.fit(self.X, y).predict(Q)
+
+        # The other two have no classifier that is faster than their distance matrix.
+        return self.matrices() | named(aeon, self.is_plain and wildboar)
+
+
+def named(*functions):
+    return {function.__name__: function for function in functions if function}
+
+
+def channels_first(X):
+    flipped = [np.ascontiguousarray(series.reshape(len(series), -1).T) for series in X]
+    return np.array(flipped) if X.ndim > 1 else flipped
+
+
+def estimate(function, Q, budget):
+    size = 1
+    while True:
+        start = perf_counter()
+        function(Q[:size])
+        elapsed = perf_counter() - start
+        if size >= len(Q) or elapsed > budget / 2:
+            return elapsed * len(Q) / min(size, len(Q))
+        size = max(2 * size, int(size * min(10, budget / elapsed)))
+
+
+def race(make, X, Q, window, budget):
+    """Seconds for all of Q by each peer. The fastest gets the longest measurement."""
+    for function in make(Job(X[:12], window), slice(12)).values():
+        function(Q[:2])
+    functions = make(Job(X, window), slice(None))
+    times = {name: estimate(function, Q, budget / 10) for name, function in functions.items()}
+    fastest = min(times, key=times.get)
+    again = estimate(functions[fastest], Q, budget)
+    return times | {fastest: min(again, times[fastest]) if again < budget else again}
+
+
+def matrix(X, Q, window=None, budget=1):
+    return race(lambda job, _: job.matrices(), X, Q, window, budget)
+
+
+def search(X, Q, k, window=None, budget=4):
+    return race(lambda job, _: job.searches(min(k, len(job.X))), X, Q, window, budget)
+
+
+def classify(X, y, Q, window=None, budget=2):
+    return race(lambda job, part: job.classifiers(y[part]), X, Q, window, budget)
+
+
+def pair(a, b, repeats):
+    calls = {"aeon": dtw_distance, "dtaidistance": dtw_cc.distance, "tslearn": metrics.dtw}
+    times = {}
+    for name, call in calls.items():
+        call(a[:9], b[:9])
+        start = perf_counter()
+        for _ in range(repeats):
+            call(a, b)
+        times[name] = (perf_counter() - start) / repeats
+    return times
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    while sys.stdin.buffer.peek(1):
+        task, arguments, keywords = pickle.load(sys.stdin.buffer)
+        with redirect_stdout(sys.stderr):
+            result = globals()[task](*arguments, **keywords)
+        print(json.dumps(result), flush=True)

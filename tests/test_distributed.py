@@ -1,0 +1,112 @@
+import os
+import pickle
+import signal
+
+import naive
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skdtwnys import DTWNeighbors, NystromDTWEmbedding
+from skdtwnys.datasets import make_cbf
+
+distributed = pytest.importorskip("distributed")
+
+import dask.array as da  # noqa: E402
+import dask.bag as db  # noqa: E402
+
+from skdtwnys.distributed import DaskDTWNeighbors  # noqa: E402
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=2, **options) as cluster:
+        with distributed.Client(cluster) as client:
+            yield client
+
+
+def assert_same(ours, theirs):
+    for left, right in zip(ours, theirs, strict=True):
+        assert_array_equal(left, right)
+
+
+def test_exact_search_equals_one_machine_ties_included():
+    X = np.random.default_rng(0).integers(0, 2, (300, 4)).astype(float)
+    blocks = da.from_array(X, chunks=((100, 3, 0, 197), 2))
+    spread, single = DaskDTWNeighbors(7, recall=1.0).fit(blocks), DTWNeighbors(7).fit(X)
+    assert_same(spread.kneighbors(X[:20]), single.kneighbors(X[:20]))
+    assert_same(spread.kneighbors(), single.kneighbors())
+    assert_same(spread.radius_neighbors(X[:5])[1], single.radius_neighbors(X[:5])[1])
+    for search in (spread, single):
+        search.set_params(window=0)
+    assert_same(spread.kneighbors(X[:20]), single.kneighbors(X[:20]))
+
+
+def test_ragged_bags_can_be_added_to():
+    X = naive.walks(90, 3, 20, channels=2)
+    spread = DaskDTWNeighbors(4, window=0.2).fit(db.from_sequence(X[:60], npartitions=4))
+    spread.partial_fit(db.from_sequence(X[60:], npartitions=2))
+    assert_same(spread.kneighbors(X[::9]), DTWNeighbors(4, window=0.2).fit(X).kneighbors(X[::9]))
+
+
+def test_recall_holds_across_shards_and_survives_a_lost_worker(client):
+    X, Q = make_cbf(16_000, 64, random_state=0)[0], make_cbf(100, 64, random_state=1)[0]
+    blocks = da.from_array(X.astype(np.float32), chunks=(8000, 64))
+    search = DaskDTWNeighbors(10, random_state=0).fit(blocks)
+    assert search.recall_ < 1
+    assert search.score(Q) >= 0.985
+    before = search.kneighbors(Q)
+    client.restart_workers(list(client.nthreads())[:1])
+    assert_same(search.kneighbors(Q), before)
+
+
+def test_a_worker_killed_during_fit_or_a_query_changes_nothing(tmp_path):
+    marker, X = tmp_path / "armed", np.random.default_rng(0).normal(size=(80, 6))
+
+    def die():
+        """End the one worker process that gets to claim the marker."""
+        try:
+            marker.unlink()
+        except FileNotFoundError:
+            return
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def load(block):
+        die()
+        return block
+
+    def metric(a, b):
+        die()
+        return np.abs(a - b).sum()
+
+    expected = DTWNeighbors(3, metric=metric).fit(X).kneighbors(X[:5])
+    blocks = da.from_array(X, chunks=(20, 6)).map_blocks(load, meta=X[:0])
+    marker.touch()
+    search = DaskDTWNeighbors(3, metric=metric).fit(blocks)
+    assert not marker.exists()
+    marker.touch()
+    assert_same(search.kneighbors(X[:5]), expected)
+    assert not marker.exists()
+
+
+def test_bad_input_names_its_block_and_leaves_the_fit():
+    X = np.arange(40.0).reshape(10, 4)
+    search = DaskDTWNeighbors(2).fit(da.from_array(X, chunks=5))
+    broken = X.copy()
+    broken[7, 1] = np.nan
+    with pytest.raises(ValueError, match=r"Series 2 of block 1 of X has a gap \(NaN\) at step 1"):
+        search.fit(da.from_array(broken, chunks=5))
+    with pytest.raises(TypeError, match="Dask array or bag"):
+        search.fit(X)
+    with pytest.raises(TypeError, match="live on the cluster"):
+        pickle.dumps(search)
+    assert search.kneighbors(X[7:8])[1][0, 0] == 7
+
+
+def test_the_embedding_transforms_block_by_block():
+    X = make_cbf(200, random_state=0)[0]
+    embedding = NystromDTWEmbedding(5, n_landmarks=30, random_state=0).fit(X[:100])
+    blocks = da.from_array(X, chunks=(64, -1))
+    lazy = blocks.map_blocks(embedding.transform, chunks=(blocks.chunks[0], 5), dtype=float)
+    assert_allclose(lazy.compute(), embedding.transform(X), atol=1e-9)
