@@ -12,6 +12,7 @@ from .layout import Lists, Packed, Window
 from .simd import lane_count, transpose
 
 _LENGTH_CLASSES = 256
+_CACHED_VALUES = 2**22
 _FETCHED_VALUES = 256  # of each series in the next tile; the CPU then sees the pattern itself
 
 
@@ -121,8 +122,8 @@ def block_costs(
             at = rows[run_start]
             query = queries.values[queries.offsets[at] : queries.offsets[at + 1]]
             floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
-        # A scattered list is a shortlist: a bound rarely rules one out, and reading is the cost.
-        scattered = ids[-1] - ids[0] != len(ids) - 1
+        # Reading scattered series twice from main memory costs more than the bound would save.
+        scattered = ids[-1] - ids[0] != len(ids) - 1 and len(values) > _CACHED_VALUES
         bound = cutoff if not scattered else np.inf
         picks, count = _within_bound(collection, ids, floor, ceiling, bound)
         if least < most:

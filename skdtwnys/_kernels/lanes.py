@@ -59,7 +59,7 @@ def sweep(
     m = len(query) // channels
     low, high, shared_low, shared_high = bands
     infinite = splat(query, np.inf)
-    x, left, extra = registers(query, STRIP), registers(query, STRIP), registers(query, STRIP)
+    left, extra = registers(query, STRIP), registers(query, STRIP)
     result = limit = infinite
 
     # Vector j + 1 of `row` is column j of the row above the strip. Only columns `first` to
@@ -73,36 +73,46 @@ def sweep(
         if len(limits):
             limit = load(limits, i // STRIP * lanes)
         for r in range(STRIP):
-            x[r] = load(tile, (i + r) * channels * lanes)
             left[r] = infinite
         start, stop = max(first, i + low, 0), min(m, i + STRIP + high)
         corner = load(row, start * lanes) if start > first else infinite
         unfenced_start, unfenced_stop = i + STRIP - 1 + shared_low, i + shared_high + 1
         checked_from = last + 1 if len(limits) else m
+        # Columns that need no fence, no other channel and no check get a loop of their own:
+        # sharing one with the rest runs out of registers.
+        plain_stop = min(stop, unfenced_stop, checked_from) if channels == 1 else 0
 
         j = start
         while j < stop:
+            if unfenced_start <= j < plain_stop:
+                for column in range(j, plain_stop):
+                    up = load(row, (column + 1) * lanes)
+                    diagonal, corner = corner, up
+                    y = splat(query, query[np.uintp(column)])
+                    for r in range(STRIP):
+                        up = cell(y - load(tile, (i + r) * lanes), diagonal, left[r], up)
+                        diagonal, left[r] = left[r], up
+                    store(row, (column + 1) * lanes, up)
+                j = plain_stop
+                continue
+
+            for r in range(STRIP):
+                extra[r] = splat(query, 0)
+            if not unfenced_start <= j < unfenced_stop:
+                for r in range(STRIP):
+                    extra[r] = load(fence, (j - i - r - low + STRIP - 1) * lanes)
+            for channel in range(1, channels):
+                y = splat(query, query[np.uintp(j * channels + channel)])
+                for r in range(STRIP):
+                    gap = y - load(tile, ((i + r) * channels + channel) * lanes)
+                    extra[r] = multiply_add(gap, gap, extra[r])
             up = load(row, (j + 1) * lanes)
             diagonal, corner = corner, up
             y = splat(query, query[np.uintp(j * channels)])
-            if channels == 1 and unfenced_start <= j < unfenced_stop:
-                for r in range(STRIP):
-                    up = cell(x[r] - y, diagonal, left[r], up)
-                    diagonal, left[r] = left[r], up
-            else:
-                for r in range(STRIP):
-                    extra[r] = splat(query, 0)
-                if not unfenced_start <= j < unfenced_stop:
-                    for r in range(STRIP):
-                        extra[r] = load(fence, (j - i - r - low + STRIP - 1) * lanes)
-                for channel in range(1, channels):
-                    other = splat(query, query[np.uintp(j * channels + channel)])
-                    for r in range(STRIP):
-                        gap = load(tile, ((i + r) * channels + channel) * lanes) - other
-                        extra[r] = multiply_add(gap, gap, extra[r])
-                for r in range(STRIP):
-                    up = cell(x[r] - y, diagonal, left[r], up, extra[r])
-                    diagonal, left[r] = left[r], up
+            for r in range(STRIP):
+                gap = y - load(tile, (i + r) * channels * lanes)
+                up = cell(gap, diagonal, left[r], up, extra[r])
+                diagonal, left[r] = left[r], up
             j += 1
             store(row, j * lanes, up)
             if j > checked_from:  # nothing alive above: only this column can feed the next

@@ -36,8 +36,8 @@ class Calibration:
         """The margins that reach each recall in every group of probes."""
         recalls = np.union1d(_RECALLS, recall)
         margins = np.max([_margins(needs, recalls) for needs in groups], axis=0)
-        # A lucky sample cannot talk the margin below what Gaussian errors would call for.
-        return cls(recalls, np.maximum(margins, ndtri(recalls)[:, None]), *rule[1:])
+        # A lucky sample cannot talk the margin down to what mere Gaussian errors would call for.
+        return cls(recalls, np.maximum(margins, ndtri(recalls)[:, None] + 0.25), *rule[1:])
 
     def rule(self, recall: float, k: int) -> StoppingRule | None:
         level = self.recalls.searchsorted(recall)

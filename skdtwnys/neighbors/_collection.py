@@ -27,6 +27,7 @@ class Collection:
     stand_ins: Growing | None  # None where the values can stand in for themselves
     centre: np.ndarray  # (channels,); a stand-in is (value - centre) * 2**exponent
     exponent: int
+    shortest: int
     longest: int
 
     @classmethod
@@ -42,10 +43,8 @@ class Collection:
         else:
             exponent = -int(np.frexp(spread)[1])
             stand_ins = Growing(_stand_ins(series.values, centre, exponent))
-        longest = int(lengths(series).max())
-        return cls(
-            Growing(series.values), Growing(series.offsets), stand_ins, centre, exponent, longest
-        )
+        values, offsets, steps = Growing(series.values), Growing(series.offsets), lengths(series)
+        return cls(values, offsets, stand_ins, centre, exponent, int(steps.min()), int(steps.max()))
 
     def extended(self, series: Packed) -> Self:
         values = self.values.extended(series.values)
@@ -55,8 +54,9 @@ class Collection:
         if stand_ins is not None:
             stand_ins = stand_ins.extended(_stand_ins(series.values, self.centre, self.exponent))
         offsets = self.offsets.extended(series.offsets[1:] + len(self.values.array))
-        longest = max(self.longest, int(lengths(series).max()))
-        return type(self)(values, offsets, stand_ins, self.centre, self.exponent, longest)
+        steps = lengths(series)
+        extremes = min(self.shortest, int(steps.min())), max(self.longest, int(steps.max()))
+        return type(self)(values, offsets, stand_ins, self.centre, self.exponent, *extremes)
 
     def __len__(self) -> int:
         return count(self.series)
@@ -78,6 +78,7 @@ class Collection:
             "stand_ins": self.stand_ins and self.stand_ins.array,
             "centre": self.centre,
             "exponent": self.exponent,
+            "shortest": self.shortest,
             "longest": self.longest,
         }
 

@@ -25,6 +25,11 @@ class Projection:
     signs: np.ndarray  # -1 for axes that shorten distances: DTW is not Euclidean
     blend: float  # share of a series' squared norm that is read off its mean landmark score
 
+    @property
+    def caution(self) -> float:
+        """How far to distrust predictions for a distant query. An eigenmap cannot place one."""
+        return 0.8 if isinstance(self.model, Scaling) else 2.0
+
     def scores(self, costs: np.ndarray) -> np.ndarray:
         return _scores(costs, self.unit, self.power)
 
@@ -111,6 +116,7 @@ def best_variant(
     def depth(projection: Projection) -> float:
         predicted = projection.weights(probe_costs) @ projection.features(sample_costs).T
         deepest = np.take_along_axis(predicted, nearest, axis=1).max(axis=1, keepdims=True)
-        return np.sqrt((predicted <= deepest).sum(axis=1)).mean()
+        # The logarithm copes best with queries far from the collection, so the rest must earn it.
+        return (predicted <= deepest).sum(axis=1).mean() * (1.15 if projection.power else 1)
 
     return min(projections, key=depth)

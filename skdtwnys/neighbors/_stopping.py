@@ -9,7 +9,6 @@ from ._scan import kth_smallest
 from ._walk import Walk
 
 LEAST_K = 10  # fewer neighbours are too few to calibrate on, so a walk always seeks this many
-_CAUTION = 0.6  # score by which the bar rises for each unit of novelty
 
 
 class StoppingRule(NamedTuple):
@@ -26,7 +25,8 @@ class StoppingRule(NamedTuple):
 
         A bar is NaN where screening is too coarse to tell the contenders apart.
         """
-        costs, scores = walk.costs[rows], walk.sketch.projection.scores
+        projection = walk.sketch.projection
+        costs, scores = walk.costs[rows], projection.scores
         near = bars = kth_smallest(costs, LEAST_K).astype(np.float64)
         if goal.k is None:
             bars = np.maximum(near, walk.screen.cost_of(goal.radius))
@@ -36,6 +36,6 @@ class StoppingRule(NamedTuple):
         # regions, and the less its spread within one region says about the others.
         raised = scores(bars)
         nearby = raised if bars is near else scores(near)
-        raised = raised + _CAUTION * np.maximum(nearby - self.familiar_score, 0)
+        raised = raised + projection.caution * np.maximum(nearby - self.familiar_score, 0)
         raised[walk.screen.cutoffs(rows, bars) > 1.5 * bars] = np.nan
-        return raised, np.hypot(walk.spreads[rows], self.usual_spread)
+        return raised, np.hypot(walk.spreads[rows], self.usual_spread) * walk.length_penalty[rows]

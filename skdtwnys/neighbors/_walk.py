@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .._engine.packed import count
+from .._engine.packed import count, lengths
 from .._kernels.feedback import refit
 from .._kernels.layout import Lists
 from ._collection import Screen
@@ -33,8 +33,14 @@ class Walk:
         self._ranking = Ranking(sketch, self._guesses.copy(), skip)
         # Larger collections need longer shortlists, so they skip the smallest rounds.
         self._first_round = FIRST_ROUND << min(3, int(math.log2(max(1, self._n / 16_000)) / 2))
-        self._is_scored = False
+        # A round that is learnt from cannot abandon any series, so only the early ones are.
+        self._last_refit = min(_LAST_REFIT, max(2 * self._first_round, self._n // 32))
+        self._is_scored = self._has_final_pool = False
         self.offsets, self.spreads = np.zeros(size), np.zeros(size)
+        # No stored series, and so no calibration, vouches for a query of a quite different length.
+        steps, collection = lengths(screen.queries), screen.collection
+        beyond = np.maximum(steps / collection.longest, collection.shortest / steps)
+        self.length_penalty = np.maximum(beyond, 1) ** 0.25
         self.counts = np.zeros(size, np.int64)
         self.ids, self.costs = np.empty((size, 0), np.int64), np.empty((size, 0), np.float32)
 
@@ -49,19 +55,21 @@ class Walk:
     @property
     def is_futile(self) -> bool:
         """Whether another round would cost more than the exact scan can be expected to."""
-        return 8 * self.examined >= self._n
+        return 3 * self.examined >= self._n
 
     def prepare(self, rows: np.ndarray, ceilings: np.ndarray) -> np.ndarray:
         """Rank series for the next round. Return which of `rows` can take part."""
         ranking, needed = self._ranking, self.examined + self.next_round
-        if self.examined < _LAST_REFIT:
-            # Refitting will promote series from further down, so the pool runs well ahead.
-            if 4 * needed > ranking.depth:
-                ranking.refill(rows, (8 if self.examined else 16) * needed)
-            elif not self._is_scored:
+        # Refitting promotes series from further down, so until it ends a pool runs well ahead.
+        if needed * (1.5 if self._has_final_pool else 4) <= ranking.depth:
+            if not self._is_scored:
                 ranking.rescore(rows)
-        elif not self._is_scored or 1.5 * needed > ranking.depth:
-            ranking.refill(rows, max(2 * needed, min(12 * needed, self._n // 4)), ceilings - self.offsets[rows])
+        elif needed <= self._last_refit:
+            ranking.refill(rows, (8 if self.examined else 16) * needed)
+        else:
+            depth = max(3 * needed, min(12 * needed, self._n // 4))
+            ranking.refill(rows, depth, ceilings - self.offsets[rows])
+            self._has_final_pool = True
         self._is_scored = True
         return ranking.can_give(rows, self.next_round)
 
@@ -80,7 +88,7 @@ class Walk:
             return whole, predicted
         self.counts[rows] += counts
         cutoffs = None
-        learning = done + quota <= _LAST_REFIT
+        learning = done + quota <= self._last_refit
         if k is not None and done and not (learning and whole.all()):
             cutoffs = screen.cutoffs(rows, kth_smallest(self.costs[rows], k))
             cutoffs[whole & learning] = np.inf
@@ -107,7 +115,7 @@ class Walk:
         self.examine(rows, np.full(len(rows), np.inf), None, size)
 
     def learn(self, rows: np.ndarray) -> None:
-        if self.examined <= _LAST_REFIT:
+        if self.examined <= self._last_refit:
             targets = self.sketch.projection.scores(self.costs[rows]).astype(np.float32)
             fitted = self._ranking.weights, self.offsets, self.spreads
             refit(self.sketch.features.array, rows, self.ids, targets, self._guesses, *fitted)
