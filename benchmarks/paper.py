@@ -1,4 +1,4 @@
-"""Tables 1 and 2 of Sawamura, Hayashi and Suematsu: the shortlist for 90% recall of 10 neighbours."""
+"""The search paper's tables 1 and 2: the shortlist for 90% recall of 10 neighbours."""
 
 from common import header, load, np, parser, row
 from scipy.spatial.distance import cdist

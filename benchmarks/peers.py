@@ -59,7 +59,9 @@ class Job:
     def searches(self, k):
         def dtaidistance_search(Q):
             options = {"use_c": True, "window": self.width}
-            return [subsequence_search(q, self.X, dists_options=options).kbest_matches(k) for q in Q]
+            return [
+                subsequence_search(q, self.X, dists_options=options).kbest_matches(k) for q in Q
+            ]
 
         def wildboar(Q):
             return argmin_distance(Q, self.X, k=k, metric="dtw", metric_params={"r": self.share})

@@ -1,12 +1,11 @@
 """Does the promise hold? The least recall over k = 1, 10 and 100, for queries of several kinds."""
 
 from common import header, load, np, parser, row
+from search import MULTIVARIATE, UNIVARIATE
 
 from skdtwnys import DTWNeighbors
 from skdtwnys.metrics import neighbor_recall
 
-# Smaller sets are searched exactly.
-NAMES = "Crop ElectricDevices ECG5000 TwoPatterns Appliances720 Auslan SpokenArabicDigits".split()
 TARGETS = (0.9, 0.99, 0.999)
 
 
@@ -32,7 +31,7 @@ def scenario(series, data, size, rng):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("names", nargs="*", default=NAMES)
+    arguments.add_argument("names", nargs="*", default=UNIVARIATE + MULTIVARIATE)  # others: exact
     arguments.add_argument("--queries", type=int, default=300)
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()

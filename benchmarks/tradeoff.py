@@ -21,7 +21,12 @@ def draw(axes, peers, name, X, Q):
     axes.plot(*point(), "*", color="C1", markersize=14, label="skdtwnys, default")
     axes.plot(*point(recall=1.0), "s", color="C2", label="skdtwnys, exact")
     times = peers.times("search", X, Q, 10, budget=2)
-    for library, marker in (("wildboar", "^"), ("aeon", "o"), ("dtaidistance", "x"), ("tslearn", "+")):
+    for library, marker in (
+        ("wildboar", "^"),
+        ("aeon", "o"),
+        ("dtaidistance", "x"),
+        ("tslearn", "+"),
+    ):
         if own := [time for peer, time in times.items() if peer.startswith(library)]:
             axes.plot(1, len(Q) / min(own), marker, color="0.3", fillstyle="none", label=library)
     axes.set(title=f"{name} ({len(X):,} series)", xlabel="recall of the 10 nearest")

@@ -22,6 +22,7 @@ from ._validation import (
     resolve_threads,
 )
 from ._validation.numbers import column_names
+from ._validation.series import refuse_single_steps
 
 __all__ = ["dtw", "dtw_path", "pairwise_dtw"]
 
@@ -34,6 +35,8 @@ def _read_pair(a: Any, b: Any) -> tuple[np.ndarray, np.ndarray, int]:
         return values[:split], values[split:], channels
     (x, channels), (y, other_channels) = read_series(a, "Series a"), read_series(b, "Series b")
     check_channels(channels, other_channels, "a", "Series b")
+    if channels > 1:
+        refuse_single_steps(max(len(x), len(y)) // channels, channels, "a and b")
     if x.itemsize != y.itemsize:
         x, y = frozen(x.astype(np.float64)), frozen(y.astype(np.float64))
     return x, y, channels

@@ -20,10 +20,10 @@ from skdtwnys.distributed import DaskDTWNeighbors  # noqa: E402
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with distributed.LocalCluster(n_workers=2, **options) as cluster:
-        with distributed.Client(cluster) as client:
-            yield client
+    options = {"host": "127.0.0.1", "dashboard_address": None}
+    options |= {"n_workers": 2, "threads_per_worker": 1}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        yield client
 
 
 def assert_same(ours, theirs):

@@ -45,7 +45,7 @@ def test_le_solves_the_generalised_eigenproblem(seed, n_neighbors, bandwidth):
     spectrum = np.sort(np.linalg.eigvals(np.linalg.solve(D, D - W)).real)
     assert_allclose(embedding.eigenvalues_, spectrum[1:3], atol=1e-8)
     if bandwidth is not None:
-        heat = np.exp(-pairwise_dtw(embedding.landmarks_) ** 2 / bandwidth)
+        heat = np.exp(-(pairwise_dtw(embedding.landmarks_) ** 2) / bandwidth)
         assert_allclose(W[W > 0], heat[W > 0])
 
 

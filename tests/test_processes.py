@@ -88,7 +88,12 @@ def test_ctrl_c_stops_between_small_blocks_and_keeps_the_old_fit(monkeypatch, n_
             signal.raise_signal(signal.SIGINT)
         return costs(measure, queries, collection, lists, *rest)
 
-    jobs = [model.fit, model.partial_fit, embedding.fit, lambda X, _: pairwise_dtw(X, n_jobs=n_jobs)]
+    jobs = [
+        model.fit,
+        model.partial_fit,
+        embedding.fit,
+        lambda X, _: pairwise_dtw(X, n_jobs=n_jobs),
+    ]
     with monkeypatch.context() as patch:
         patch.setattr(Measure, "costs", interrupting)
         for job in jobs:

@@ -9,7 +9,7 @@ import numpy as np
 from .._kernels.layout import Lists, Packed
 from .measures import Measure
 
-_INSTALL = "pip install 'skdtwnys[cuda]'"
+_INSTALL = "pip install '.[cuda]' in the skdtwnys source folder"
 _USE_CPU = "To compute on the CPU, pass device='cpu', or call set_params(device='cpu')."
 
 

@@ -43,8 +43,8 @@ def envelope(
     for row in range(len(floor) // channels + 1):
         step = min(max(row + low, 0), m - 1)
         for channel in range(min(channels, len(floor) - row * channels)):
-            at = np.uintp(row * channels + channel)
-            floor[at] = ceiling[at] = query[np.uintp(step * channels + channel)]
+            place = np.uintp(row * channels + channel)
+            floor[place] = ceiling[place] = query[np.uintp(step * channels + channel)]
     covered = 1
     while covered < width:  # each pass doubles the steps that an entry covers
         reach = min(covered, width - covered)

@@ -114,7 +114,8 @@ def load(typing: Any, array: Any, at: Any) -> Any:
     vector = Vector(array.dtype)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _address(context, builder, array, *arguments, cgutils.intp_t(vector.lanes))
+        source, at = arguments
+        pointer = _address(context, builder, array, source, at, at.type(vector.lanes))
         kind = context.get_value_type(vector)
         return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=4, typ=kind)
 

@@ -34,7 +34,13 @@ def read_like_fit(estimator: Any, X: Any) -> Reading:
 
     # Between two plain tables, another width is more often a dropped column than a shorter series.
     width, expected = reading.table_width, estimator._table_width
-    if width and expected and width != expected and len(getattr(X, "shape", ())) == 2:
+    is_table = width is not None and len(getattr(X, "shape", ())) == 2
+    if is_table and width == 1 and expected is None:
+        raise ValueError(
+            f"X has shape {reading.shape}, which reads as series of one step each. For one "
+            "series, pass [series]; for series that really have one step, pass a list."
+        )
+    if is_table and expected not in (None, width):
         advice = "To pass series of another length, use a list of arrays or a 3-D array."
         if names and fitted_names:
             try:

@@ -14,7 +14,7 @@ _LAYOUT = (
     "The layout is (n_series, length, channels), and (length, channels) for one series; for "
     "aeon's (n_series, channels, length), swap the last two axes."
 )
-_SUSPICIOUSLY_MANY_CHANNELS = 8
+_SUSPICIOUSLY_MANY_CHANNELS = 16
 
 
 class Reading(NamedTuple):
@@ -66,6 +66,12 @@ def check_channels(expected: int, given: int, expected_name: str, name: str) -> 
         )
 
 
+def refuse_single_steps(longest: int, channels: int, name: str) -> None:
+    """One step of many channels has nothing to warp: it is a univariate series on its side."""
+    if longest == 1 and channels >= _SUSPICIOUSLY_MANY_CHANNELS:
+        raise ValueError(f"{name}: every series is one step of {channels} channels. {_LAYOUT}")
+
+
 def _not_a_collection(name: str, shape: tuple[int, ...]) -> ValueError:
     return ValueError(
         f"{name} must hold series: shape (n_series, length) or (n_series, length, channels), or a "
@@ -82,11 +88,7 @@ def _read_block(array: np.ndarray, name: str, copy: bool) -> Reading:
             f"{name} is empty: {nothing} (shape={array.shape}) while a minimum of 1 is required."
         )
     channels = 1 if array.ndim == 2 else array.shape[2]
-    if array.shape[1] == 1 and channels >= _SUSPICIOUSLY_MANY_CHANNELS:
-        raise ValueError(
-            f"{name} has shape {array.shape}: one step of {channels} channels. {_LAYOUT} "
-            "If the series really are one step long, pass them as a list."
-        )
+    refuse_single_steps(array.shape[1], channels, name)
     values = array.flatten() if copy else array.ravel()
     offsets = np.arange(len(array) + 1) * (array.shape[1] * channels)
     return Reading(_checked(values, offsets, channels, name), array.shape, None)
@@ -115,6 +117,8 @@ def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None)
         arrays.append(array.ravel())
         shapes.add(array.shape)
     offsets = offsets_of(np.fromiter(map(len, arrays), np.int64, len(arrays)))
+    if len(arrays) > 1:
+        refuse_single_steps(max(shape[0] for shape in shapes), channels, name)
     shape = (len(arrays), *shapes.pop()) if len(shapes) == 1 else None
     return Reading(_checked(np.concatenate(arrays), offsets, channels, name), shape, channel_names)
 

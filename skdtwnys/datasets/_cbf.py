@@ -47,7 +47,7 @@ def make_cbf(
     check_count("length", length, minimum=4)
     if np.ndim(n_samples) == 0:
         check_count("n_samples", n_samples)
-        labels = np.arange(np.asarray(n_samples)) % 3
+        labels = np.arange(np.asarray(n_samples).item()) % 3
     elif np.shape(n_samples) == (3,):
         for class_size in np.asarray(n_samples):
             check_count("Each entry of n_samples", class_size, minimum=0)

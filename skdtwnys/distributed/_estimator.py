@@ -117,7 +117,7 @@ class DaskDTWNeighbors(Search):
                 )
         sizes = [summary.size for summary in summaries]
         widths = {summary.table_width for summary in summaries}
-        vars(self).pop("n_features_in_", None)
+        self.__dict__.pop("n_features_in_", None)
         self._table_width = first.table_width if len(widths) == 1 else None
         if self._table_width:
             self.n_features_in_ = self._table_width

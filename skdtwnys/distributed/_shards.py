@@ -1,5 +1,6 @@
 """The tasks that run on workers. Each depends only on its arguments, so Dask can redo it."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,15 @@ from ..neighbors._index import Index, Settings
 from ..neighbors._matches import Goal, Matches
 
 
-class Shard(NamedTuple):
+@dataclass(frozen=True)
+class Shard:
     index: Index
     channel_names: list[str] | None
     table_width: int | None
+
+    def __sizeof__(self) -> int:
+        """Tells Dask that a shard is heavy, so that queries travel to it."""
+        return 2 * self.index.collection.series.values.nbytes
 
 
 class Summary(NamedTuple):
@@ -45,7 +51,14 @@ def summarise(shard: Shard | None) -> Summary | None:
         return None
     index, series = shard.index, shard.index.collection.series
     is_float32 = series.values.dtype == np.float32
-    return Summary(len(index.collection), series.channels, is_float32, index.recall, *shard[1:])
+    return Summary(
+        len(index.collection),
+        series.channels,
+        is_float32,
+        index.recall,
+        shard.channel_names,
+        shard.table_width,
+    )
 
 
 def own_series(shard: Shard, start: int, stop: int) -> Packed:

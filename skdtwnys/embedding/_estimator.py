@@ -127,7 +127,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         self._check_parameters()
         with self._unchanged_on_failure():
             for stale in ("affinity_matrix_", "_landmarks"):
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
             random = check_random_state(self.random_state)
             if self._is_precomputed:
                 distances = self._choose_among_precomputed(X, random)
@@ -170,6 +170,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
 
     @property
     def landmarks_(self) -> list[np.ndarray]:
+        check_is_fitted(self)
         return unpack(Packed(*self._landmarks))
 
     @property
@@ -198,7 +199,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         self.landmark_indices_ = shuffled_ids(series, random)[: self.n_landmarks].copy()
         check_landmark_count(len(self.landmark_indices_))
         landmarks = take(series, self.landmark_indices_)
-        self._landmarks = tuple(landmarks)
+        self._landmarks = landmarks.values, landmarks.offsets, landmarks.channels
         with progress(self.verbose, "DTW pairs", math.comb(count(landmarks), 2)) as advance:
             return self_distances(measure, landmarks, resolve_threads(self.n_jobs), advance)
 

@@ -88,8 +88,7 @@ class NeighborsBase(NearestQueries):
         valid = ids.dtype.kind in "iu" and ((ids >= 0) & (ids < self.n_samples_fit_)).all()
         if ids.ndim != 1 or not (valid or ids.size == 0):
             raise ValueError(
-                f"Indices must be a list of ints from 0 to {self.n_samples_fit_ - 1}; "
-                f"got {indices!r}."
+                f"Stored series have indices from 0 to {self.n_samples_fit_ - 1}; got {indices!r}."
             )
         stored = take(self._index.collection.series, ids.astype(np.int64))
         return [series.copy() for series in unpack(stored)]
@@ -134,6 +133,11 @@ class NeighborsBase(NearestQueries):
 
     def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
         index = self._index_for(settings)
+        if settings.n_candidates is not None and index.sketch is None:
+            raise ValueError(
+                "n_candidates needs an embedding, and none was built for these parameters: "
+                "fit again."
+            )
         return index.search(settings, queries or index.collection.series, goal)
 
     def __getstate__(self) -> dict[str, Any]:

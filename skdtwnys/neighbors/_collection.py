@@ -85,7 +85,9 @@ class Collection:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         arrays = ("values", "offsets", "stand_ins")
-        grown = {name: Growing(state[name]) for name in arrays if state[name] is not None}
+        grown: dict[str, Any] = {
+            name: Growing(state[name]) for name in arrays if state[name] is not None
+        }
         return cls(**state | grown)
 
 

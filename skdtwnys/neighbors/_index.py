@@ -12,6 +12,7 @@ from .._progress import Advance, progress
 from ._calibration import Calibration
 from ._collection import Collection, Screen
 from ._matches import Goal, Matches
+from ._scan import LEAST_CHUNK
 from ._search import search_adaptively, search_exactly, search_shortlist
 from ._sketch import Sketch
 from ._stopping import LEAST_K
@@ -58,7 +59,7 @@ class Index:
         sketch, k = self.sketch, goal.k or LEAST_K
         if sketch is not None and settings.n_candidates is not None:
             return search_shortlist(screen, goal, sketch, settings.n_candidates)
-        rule = self.calibration and self.calibration.rule(settings.recall, k)
+        rule = self.calibration.rule(settings.recall, k) if self.calibration else None
         if sketch is not None and rule is not None and 16 * k < len(self.collection):
             return search_adaptively(screen, goal, sketch, rule)[0]
         return search_exactly(screen, goal, sketch)
@@ -75,12 +76,12 @@ class Index:
         size = 1
         if count(queries) > 1:
             cells = measure.pair_cells(mean_length(queries), mean_length(series), series.channels)
-            largest_step = cells * max(128, min(n, settings.n_candidates or n // 32))
+            largest_step = cells * min(n, max(LEAST_CHUNK, settings.n_candidates or n // 32))
             memory = min(working_bytes(), 2**28) / settings.threads
             size = min(
                 _BLOCK_QUERIES,
                 -(-count(queries) // (settings.threads * min(settings.threads, 2))),
-                max(1, int(min(8 * measure.block_cells / largest_step, memory / (12 * n)))),
+                max(1, int(min(16 * measure.block_cells / largest_step, memory / (12 * n)))),
             )
 
         def run(span: tuple[int, int]) -> tuple[Result, int]:
@@ -94,10 +95,6 @@ class Index:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Index.from_state, (self.to_state(),)
-
-    def __sizeof__(self) -> int:
-        """Tells Dask that an index is heavy, so that queries travel to it."""
-        return self.collection.series.values.nbytes * 2
 
     def to_state(self) -> dict[str, Any]:
         return {

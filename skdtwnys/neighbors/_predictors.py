@@ -17,7 +17,7 @@ from ._parameters import documented
 
 
 @dataclass(eq=False, repr=False)
-class _Predictor(NeighborsBase):
+class Predictor(NeighborsBase):
     _: KW_ONLY
     weights: str | Callable[[np.ndarray], np.ndarray] = "uniform"
 
@@ -76,7 +76,7 @@ class _Predictor(NeighborsBase):
 
 
 @documented
-class DTWNeighborsClassifier(ClassifierMixin, _Predictor):
+class DTWNeighborsClassifier(ClassifierMixin, Predictor):
     """Classify series by a vote of their DTW neighbours.
 
     Parameters
@@ -205,7 +205,7 @@ class DTWNeighborsClassifier(ClassifierMixin, _Predictor):
 
 
 @documented
-class DTWNeighborsRegressor(RegressorMixin, _Predictor):
+class DTWNeighborsRegressor(RegressorMixin, Predictor):
     """Predict a series' target as the mean over its DTW neighbours.
 
     Parameters

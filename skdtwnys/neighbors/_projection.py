@@ -50,7 +50,7 @@ class Projection:
     def from_state(cls, state: dict[str, Any]) -> Self:
         state = dict(state)
         kind = Scaling if state.pop("method") == "mds" else Eigenmap
-        return cls(**state | {"model": kind(**state["model"])})
+        return cls(kind(**state.pop("model")), **state)
 
 
 def _scores(costs: np.ndarray, unit: float, power: float) -> np.ndarray:

@@ -25,6 +25,7 @@ class Ranking:
         self._sample: np.ndarray | None = None
         self.depth = 0.0  # how many of the best series the pools were drawn from
         self._is_cut = np.zeros(len(weights), bool)  # the pool holds all that is under a ceiling
+        self._is_selective = np.ones(len(weights), bool)
 
     def refill(self, rows: np.ndarray, depth: int, ceilings: np.ndarray | None = None) -> None:
         """Pool about the `depth` best series of each row, but none above its ceiling."""
@@ -33,6 +34,8 @@ class Ranking:
             self.depth, self._pools = np.inf, self._new_pools(n + 1)
             self._is_cut[:] = ceilings is not None
             self._fill(_EVERY_SERIES, rows, self._pools, ceilings)
+            if ceilings is not None:
+                self._give_up(rows, ceilings, self._pools.sizes[rows] / n)
             return
         self.depth, self._pools = depth, self._new_pools(2 * depth)
         if self._sample is None:
@@ -48,6 +51,7 @@ class Ranking:
         if ceilings is not None:
             self._is_cut[rows] = ceilings < edges
             edges = np.minimum(edges, ceilings)
+            self._give_up(rows, ceilings, (scores <= ceilings[:, None]).mean(axis=1))
         if self._vector_index is not None:
             unserved = self._fill_from_index(rows, edges, scored, max(_SAMPLE_RANK, rank // 3))
             rows, edges = rows[unserved], edges[unserved]
@@ -59,7 +63,8 @@ class Ranking:
 
     def can_give(self, rows: np.ndarray, quota: int) -> np.ndarray:
         sizes = self._pools.sizes[rows]
-        return ((sizes >= quota) | self._is_cut[rows]) & (sizes < self._pools.ids.shape[1])
+        enough = (sizes >= quota) | self._is_cut[rows]
+        return enough & (sizes < self._pools.ids.shape[1]) & self._is_selective[rows]
 
     def take(
         self, rows: np.ndarray, quota: int, ceilings: np.ndarray
@@ -69,6 +74,10 @@ class Ranking:
         scores, counts = np.empty(ids.shape, np.float32), np.empty(len(rows), np.int64)
         take_best(self._pools, rows, ceilings, ids, scores, counts)
         return ids, scores, counts
+
+    def _give_up(self, rows: np.ndarray, ceilings: np.ndarray, shares: np.ndarray) -> None:
+        """A ceiling that admits most of the collection is better served by a scan."""
+        self._is_selective[rows] = (shares < 0.5) | (ceilings == np.inf)
 
     def _fill_from_index(
         self, rows: np.ndarray, edges: np.ndarray, sample: Pools, n_examples: int

@@ -9,7 +9,7 @@ from .._kernels.layout import Lists
 from ._collection import Screen
 from ._matches import Goal, Matches
 
-_LARGEST_CHUNK = 8192  # series; a chunk stays in cache while a block of queries visits it
+LEAST_CHUNK = 512  # series; in fewer, those that pass the bound would not fill their tiles
 
 
 def kth_smallest(costs: np.ndarray, k: int) -> np.ndarray:
@@ -26,7 +26,12 @@ def scan(screen: Screen, rows: np.ndarray, cutoffs: np.ndarray, goal: Goal) -> n
     queries, series, measure = screen.queries, screen.series, screen.measure
     n = count(series)
     cells = measure.pair_cells(mean_length(queries), mean_length(series), series.channels)
-    largest = int(min(_LARGEST_CHUNK, max(128, 4 * measure.block_cells / cells / len(rows))))
+    # A chunk stays in cache while the block of queries visits it.
+    largest = int(
+        min(
+            measure.block_pairs // 16, max(LEAST_CHUNK, 8 * measure.block_cells / cells / len(rows))
+        )
+    )
     # With no cutoff yet, a small first chunk finds one cheaply.
     size = largest if cutoffs.max() < np.inf else min(largest, max(128, 2 * (goal.k or 0)))
     best = np.empty((len(rows), 0), np.float32)

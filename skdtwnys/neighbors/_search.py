@@ -11,14 +11,13 @@ from ._stopping import LEAST_K, StoppingRule
 from ._walk import FIRST_ROUND, Walk
 
 
-
 def search_exactly(screen: Screen, goal: Goal, sketch: Sketch | None = None) -> Matches:
     """A sketch, if there is one, finds a tight cutoff before the scan starts."""
     rows = np.arange(count(screen.queries))
-    costs = np.empty((len(rows), 0))
+    costs = np.empty((len(rows), 0), np.float32)
     if sketch is not None and goal.k is not None and 16 * goal.k < count(screen.series):
         walk = Walk(screen, sketch)
-        walk.examine_shortlist(max(FIRST_ROUND // 2, 2 * goal.k))
+        walk.examine_shortlist(max(FIRST_ROUND, 2 * goal.k))
         costs = walk.costs
     return settle(screen, scan(screen, rows, _cutoffs(screen, rows, costs, goal), goal), goal)
 

@@ -29,7 +29,7 @@ class Sketch:
 
     @cached_property
     def tiles(self) -> np.ndarray:
-        """A second copy of the features, which a lone query scans faster. Only while it is small."""
+        """A second copy of the features, while it is small: a lone query scans it faster."""
         features = self.features.array
         return tiled(features) if len(features) < SMALLEST_INDEXED else np.empty(0, np.float32)
 

@@ -16,7 +16,7 @@ from ._ranking import Ranking
 from ._scan import kth_smallest
 from ._sketch import Sketch
 
-FIRST_ROUND = 128
+FIRST_ROUND = 64
 _LAST_REFIT = 2048  # more measurements than this barely improve the weights
 
 
@@ -32,15 +32,15 @@ class Walk:
         self._guesses = sketch.weights(screen.measure, screen.queries, screen.series)
         self._ranking = Ranking(sketch, self._guesses.copy(), skip)
         # Larger collections need longer shortlists, so they skip the smallest rounds.
-        self._first_round = FIRST_ROUND << min(3, int(math.log2(max(1, self._n / 16_000)) / 2))
+        self._first_round = FIRST_ROUND << min(3, int(math.log2(max(1, self._n / 4000)) / 2))
         # A round that is learnt from cannot abandon any series, so only the early ones are.
-        self._last_refit = min(_LAST_REFIT, max(2 * self._first_round, self._n // 32))
+        self._last_refit = min(_LAST_REFIT, max(256, self._n // 32))
         self._is_scored = self._has_final_pool = False
         self.offsets, self.spreads = np.zeros(size), np.zeros(size)
         # No stored series, and so no calibration, vouches for a query of a quite different length.
         steps, collection = lengths(screen.queries), screen.collection
         beyond = np.maximum(steps / collection.longest, collection.shortest / steps)
-        self.length_penalty = np.maximum(beyond, 1) ** 0.25
+        self.length_penalty = np.maximum(beyond, 1) ** (1 / 3)
         self.counts = np.zeros(size, np.int64)
         self.ids, self.costs = np.empty((size, 0), np.int64), np.empty((size, 0), np.float32)
 

@@ -104,6 +104,16 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         padded[np.arange(shape[1]) < lengths(series)[:, None]] = scaled.reshape(-1, *shape[2:])
         return padded
 
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names of the output's columns, which are those of the input."""
+        check_is_fitted(self)
+        if not hasattr(self, "n_features_in_") or self.n_channels_in_ > 1:
+            raise ValueError(
+                "Ragged or multivariate series do not fit in a data frame. Call "
+                "set_output(transform='default') on the SeriesScaler."
+            )
+        return super().get_feature_names_out(input_features)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True

@@ -1,0 +1,39 @@
+"""Save an example of every search estimator in the current format: run it once for each version."""
+
+import gzip
+import pickle
+from pathlib import Path
+
+import numpy as np
+
+import skdtwnys as sk
+from skdtwnys._base import FORMAT_VERSION
+from skdtwnys.preprocessing import SeriesScaler
+
+
+def examples():
+    """Each as (fitted estimator, method, queries, result)."""
+    rng = np.random.default_rng(0)
+    ragged = [rng.normal(size=(length, 2)).cumsum(axis=0) for length in rng.integers(4, 9, 34)]
+    many = rng.normal(size=(2404, 1)) + rng.normal(size=(2404, 1)) * np.linspace(0, 1, 80)
+    many, labels = many.round(1).astype(np.float32), rng.choice(["a", "b"], 30)
+    small = {"n_landmarks": 8, "n_components": 4, "random_state": 0}
+    cases = [
+        (sk.NystromDTWEmbedding(**small), "transform", ragged, None),
+        (sk.NystromDTWEmbedding(method="le", window=0.2, **small), "transform", ragged, None),
+        (sk.DTWNeighbors(**small), "kneighbors", many, None),
+        (sk.DTWNeighbors(n_candidates=12, method="le", **small), "kneighbors", ragged, None),
+        (sk.DTWNeighborsClassifier(weights="distance"), "predict_proba", ragged, labels),
+        (sk.DTWNeighborsRegressor(window=1), "predict", ragged, rng.normal(size=(30, 2))),
+        (sk.DTWNeighborsTransformer(), "kneighbors", ragged, None),
+        (SeriesScaler("channel"), "transform", ragged, None),
+    ]
+    return [
+        (estimator.fit(X[4:], y), method, X[:4], getattr(estimator, method)(X[:4]))
+        for estimator, method, X, y in cases
+    ]
+
+
+if __name__ == "__main__":
+    path = Path(__file__).with_name(f"format_{FORMAT_VERSION}.pickle.gz")
+    path.write_bytes(gzip.compress(pickle.dumps(examples(), protocol=4), mtime=0))
