@@ -16,9 +16,10 @@ from skdtwnys.dynamics._model import Fit, Model, spectral_radius
 from skdtwnys.dynamics._recording import Recording
 
 _MAX_SENSORS = 16
+_CHEAP_ENTRIES = 100_000
 _SLOW_RADIUS = 0.97
-_MAX_ITERATIONS = 200
-_TOLERANCE = 3e-5  # gain over the last few iterations, in nats per entry
+_MAX_ITERATIONS = 400
+_TOLERANCE = 3e-4  # gain over the last few iterations, in nats per entry
 _PATIENCE = 3
 _SPAN = 16  # steps whose joint share of the gradient counts as independent of the others
 _HISTORY = 10
@@ -31,8 +32,11 @@ class _Point(NamedTuple):
     curvature: np.ndarray  # a rough, positive definite Hessian
 
 
-def needs_polish(model: Model) -> bool:
-    return len(model.A) <= _MAX_SENSORS and spectral_radius(model.A) > _SLOW_RADIUS
+def is_worth_polishing(model: Model, n_steps: int) -> bool:
+    n = len(model.A)
+    return n <= _MAX_SENSORS and (
+        n * n_steps <= _CHEAP_ENTRIES or spectral_radius(model.A) > _SLOW_RADIUS
+    )
 
 
 class _Objective:
@@ -106,7 +110,8 @@ def polish(recording: Recording, model: Model, fit_intercept: bool, advance: Adv
     point = objective.at(objective.first)
     if not np.isfinite(point.loss):
         return Fit(model, 0, False)
-    tolerance = _TOLERANCE * recording.n_steps * recording.n_sensors
+    entries = recording.n_steps * recording.n_sensors
+    tolerance = _TOLERANCE * entries * min(max(entries / _CHEAP_ENTRIES, 0.1), 1)  # cheap: go on
     losses, history = [point.loss], []
     converged = False
     while not converged and len(losses) <= _MAX_ITERATIONS:

@@ -44,10 +44,8 @@ def spell_skewness(moments: Moments) -> np.ndarray:
 
 def edge_thresholds(moments: Moments, alpha: float) -> np.ndarray:
     """Return how many standard errors from zero each A_ij must lie to be kept."""
-    rates = moments.rates
-    normal = alpha * np.sqrt(2 * np.log(len(rates)) + 1)
+    normal = alpha * np.sqrt(2 * np.log(len(moments.rates) + 40) + 1)
     cornish_fisher = max(normal**2 - 1, 0) / 6 * spell_skewness(moments)
-    # Sensors that are busy at the same times have noisier products than normal theory expects.
-    skew = (1 - 2 * rates) / np.sqrt(rates * (1 - rates))
-    lift = 1 + moments.correlations[1:4].mean(axis=0) * np.outer(skew, skew)
-    return (normal + cornish_fisher) * np.maximum(lift, 1) ** 0.25
+    # A flat margin covers moderate skewness. Were the bar always lower for frequent sensors, they
+    # would be picked as stand-ins for the rarer true drivers that they resemble.
+    return normal + np.maximum(cornish_fisher, 0.15 * normal)

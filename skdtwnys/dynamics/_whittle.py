@@ -4,19 +4,16 @@ The model is held in the units u = γ x of `_hermite` until the end. Its `initia
 always the stationary one.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy import sparse
 
 from skdtwnys._progress import Advance
 from skdtwnys.dynamics._factors import with_new_factor, without_weak_factors
 from skdtwnys.dynamics._hermite import (
-    covariance_residuals,
     hermite_coefficients,
     signal_table,
     state_variances,
 )
+from skdtwnys.dynamics._linearisation import linearise
 from skdtwnys.dynamics._link import match_rates
 from skdtwnys.dynamics._model import Fit, Model, stationary_covariance
 from skdtwnys.dynamics._moments import Moments
@@ -25,27 +22,16 @@ from skdtwnys.dynamics._selection import select_edges
 from skdtwnys.dynamics._significance import edge_thresholds, spell_skewness
 from skdtwnys.dynamics._spectral import (
     Scores,
-    fejer_weights,
-    fourier_sum,
-    frequencies,
-    powers_times,
-    whittle_scores,
 )
 
 _MAX_ITERATIONS = 60
+_FIRST_FACTOR = 3  # the iteration by which the edges have had the first chance to explain the data
 _EXPLORING = 6  # iterations that keep doubtful edges, so that true ones can overtake them
-_EXPLORING_THRESHOLD = 0.6
-_WHITE = 6
 _SETTLING = 14  # from this iteration on, no factor is added and damping no longer eases
+_EXPLORING_THRESHOLD = 0.6
 _NEW_EDGES = 3  # tried in each row at each iteration
 _MAX_EDGES = 24  # in a row
 _TOLERANCE = 0.7  # of a row's step, in standard errors
-
-
-class _Linearisation(NamedTuple):
-    scores: Scores
-    gains: np.ndarray
-    prior_strength: np.ndarray
 
 
 def choose_n_lags(n_steps: int, n_sensors: int) -> int:
@@ -66,8 +52,8 @@ def fit_whittle(moments: Moments, alpha: float, advance: Advance) -> Fit:
     for iteration in range(_MAX_ITERATIONS):
         implied = state_variances(table, np.diag(model.initial_covariance))
         variances = implied.clip(variances / 2, variances * 2)
-        scores, gains, strength = _linearise(
-            model, moments, variances, n_steps, precision, iteration < _WHITE
+        scores, gains, strength, inflation = linearise(
+            model, moments, variances, n_steps, precision
         )
         posterior = add_priors(scores, n_steps, model, gains, strength)
         keep = select_edges(
@@ -75,7 +61,7 @@ def fit_whittle(moments: Moments, alpha: float, advance: Advance) -> Fit:
             posterior.score / n_steps,
             posterior.precision / n_steps,
             model.A,
-            thresholds * (_EXPLORING_THRESHOLD if iteration < _EXPLORING else 1),
+            thresholds * (_EXPLORING_THRESHOLD if iteration < _EXPLORING else inflation),
             _room_for_edges(model.A, damping, iteration),
         )
         step, weights = propose_step(model, scores, posterior, n_steps, keep, damping)
@@ -106,43 +92,9 @@ def _first_guess(moments: Moments, n_steps: float) -> Model:
             better = cost < least
             least[better], memory[better], signal[better] = cost[better], a, squares[0, better]
     # Start with too little memory, so that edges get the first chance to explain slow swings.
-    memory = np.where(memory < 0, memory, np.maximum(memory**8, 0.5))
+    memory = np.where(memory < 0, memory, np.maximum(memory**8, 0.4))
     noise = signal * (1 - memory**2)
     return Model(np.diag(memory), noise, np.zeros((n, 0)), np.zeros(n), np.diag(signal))
-
-
-def _linearise(
-    model: Model,
-    moments: Moments,
-    variances: np.ndarray,
-    n_steps: float,
-    precision: type,
-    exploring: bool,
-) -> _Linearisation:
-    count = len(moments.correlations)
-    coefficients = hermite_coefficients(moments.rates, variances)
-    covariances = powers_times(
-        sparse.csr_array(model.A.astype(precision)),
-        model.initial_covariance.astype(precision),
-        count,
-    )
-    residuals, slopes = covariance_residuals(moments.correlations, covariances, coefficients)
-    residuals *= np.minimum(moments.pairs / n_steps, 1).astype(precision)
-    np.fill_diagonal(residuals[0], 0)  # whatever variance is left over is observation noise
-    # That noise is not white where a sensor sticks. Calling it white would invent edges.
-    left_over = np.einsum("kii->ki", moments.correlations) - np.einsum("kii->ki", covariances)
-    if exploring:
-        rho = np.einsum("kii->ki", covariances)[1:] / np.diag(covariances[0])
-        left_over[1:] = (coefficients[1:] ** 2 * rho[:, None] ** np.arange(2, 25)[:, None]).sum(1)
-    noise = 2 * fourier_sum(left_over * fejer_weights(count)[:, None], frequencies(count - 1)).real
-    noise = np.maximum(noise, np.maximum(0.01 * left_over[0], 1e-3))
-    del covariances
-    return _Linearisation(
-        whittle_scores(model, residuals, noise),
-        gains=coefficients[0] / np.sqrt(variances),
-        # Where the link is steep, a sensor's own past says more than the linear information knows.
-        prior_strength=np.minimum(2 / slopes, 1) ** 2,
-    )
 
 
 def _room_for_edges(A: np.ndarray, damping: np.ndarray, iteration: int) -> np.ndarray:
@@ -172,7 +124,7 @@ def _with_revised_factors(
     """Return `model` itself if its factors stand."""
     revised = without_weak_factors(model, scores, n_steps)
     # While edges are still missing, the correlations that they cause would pass for factors.
-    may_add = iteration == 0 or _EXPLORING < iteration < _SETTLING
+    may_add = iteration == _FIRST_FACTOR or _EXPLORING < iteration < _SETTLING
     if may_add and revised.loadings.shape == model.loadings.shape:
         revised = with_new_factor(model, scores, n_steps, skewness)
     if revised.loadings.shape == model.loadings.shape:
