@@ -3,6 +3,7 @@
 import tracemalloc
 
 from common import Peers, header, load, parser, row, seconds
+from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
 from skdtwnys import DTWNeighborsClassifier, DTWNeighborsTransformer
@@ -15,10 +16,12 @@ FOLDS = StratifiedKFold(3)
 
 
 def peer_grid(peers, X, y):
-    """The sum of the fits and predictions alone, as if the peer's grid search cost nothing."""
+    """The peer's fits and predictions, plus what GridSearchCV itself costs on a dummy."""
+    dummy = GridSearchCV(DummyClassifier(), {"random_state": range(5)}, cv=FOLDS, refit=False)
     train, test = next(FOLDS.split(X, y))
     times = [peers.times("classify", X[train], y[train], X[test], w, 0.5) for w in WINDOWS]
-    return FOLDS.n_splits * min(sum(each[peer] for each in times) for peer in times[0])
+    fold = min(sum(each[peer] for each in times) for peer in times[0])
+    return FOLDS.n_splits * fold + seconds(dummy.fit, X, y)
 
 
 def compare(peers, name, series, data):

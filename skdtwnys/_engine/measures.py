@@ -41,7 +41,7 @@ class Measure:
         """
         if cutoffs is None:
             cutoffs = np.full(len(lists.rows), np.inf)
-        width = (lists.stops - lists.starts).max(initial=0)
+        width = np.maximum.reduce(lists.stops - lists.starts, initial=0)
         dtype = collection.values.dtype if self.is_dtw else np.float64
         out = np.full((len(lists.rows), width), np.inf, dtype)
         if out.size:

@@ -11,6 +11,7 @@ from .packed import astype, count, lengths, mean_length
 from .precision import true_distances
 from .schedule import run_blocks, spans
 
+_SMALL_JOB = 2**17  # cells; planning so little work takes longer than doing it
 _TILE = 32  # a multiple of every CPU's lane count, so that blocks hold whole tiles
 
 
@@ -20,6 +21,10 @@ def cross_distances(
     """Distances of shape (len(X), len(Y)). `advance` is told of finished pairs."""
     dtype = np.result_type(X.values, Y.values)
     X, Y = astype(X, dtype), astype(Y, dtype)
+    if len(X.values) * len(Y.values) < _SMALL_JOB and measure.is_dtw:
+        out = true_distances(measure, X, Y, against_all(np.arange(count(X)), np.arange(count(Y))))
+        advance(out.size)
+        return out
     out = matrix = np.empty((count(X), count(Y)), dtype)
     if measure.is_dtw and _lane_waste(X) < 0.9 * _lane_waste(Y):
         X, Y, matrix = Y, X, out.T

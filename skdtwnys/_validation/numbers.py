@@ -7,10 +7,12 @@ import numpy as np
 from narwhals.stable.v2.dependencies import is_into_dataframe, is_into_series, is_pandas_dataframe
 from scipy import sparse
 
+_NATIVE = frozenset(map(np.dtype, (np.float32, np.float64)))
+
 
 def column_names(table: Any) -> list[str] | None:
     """The names of a data frame's columns, if it is one and they are text."""
-    if isinstance(table, np.ndarray) or not is_into_dataframe(table):
+    if isinstance(table, (np.ndarray, list, tuple)) or not is_into_dataframe(table):
         return None
     names = list(table.columns if is_pandas_dataframe(table) else nw.from_native(table).columns)
     return names if all(isinstance(name, str) for name in names) else None
@@ -20,6 +22,8 @@ def to_array(data: Any, name: str) -> np.ndarray:
     """An array of any dtype, with a data frame's or masked array's missing values as NaN."""
     if type(data) is np.ndarray:
         return data
+    if isinstance(data, (list, tuple)):  # spares each of many short series the checks below
+        return _nested(data, name)
     if sparse.issparse(data):
         raise TypeError(f"{name} is sparse, but series must be dense; call .toarray().")
     if isinstance(data, np.ma.MaskedArray):
@@ -34,6 +38,10 @@ def to_array(data: Any, name: str) -> np.ndarray:
     if is_into_series(data):
         column = nw.from_native(data, series_only=True)
         return (column.cast(nw.Float64) if column.dtype == nw.Boolean else column).to_numpy()
+    return _nested(data, name)
+
+
+def _nested(data: Any, name: str) -> np.ndarray:
     try:
         return np.asarray(data)
     except ValueError as error:
@@ -47,7 +55,7 @@ def _stack_columns(columns: Any, name: str) -> np.ndarray:
 def to_floats(data: Any, name: str) -> np.ndarray:
     """float32 stays; every other kind of real number becomes float64."""
     array = to_array(data, name)
-    if array.dtype == np.float64 or array.dtype == np.float32:
+    if array.dtype in _NATIVE:
         return array
     kind = array.dtype.kind
     if kind == "c":

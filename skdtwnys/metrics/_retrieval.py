@@ -27,10 +27,13 @@ def _hits_so_far(true: ArrayLike, found: ArrayLike) -> tuple[np.ndarray, int]:
         rounding = 32 * max(np.finfo(array.dtype).eps for array in (true, found))
         hits = found <= true.max(axis=1, keepdims=True) * (1 + rounding)
     else:
-        hits = np.zeros(found.shape, bool)
-        for row, (wanted, given) in enumerate(zip(true, found, strict=True)):
-            ids, first_places = np.unique(given, return_index=True)  # a repeat counts once
-            hits[row, first_places] = np.isin(ids, wanted)
+        # Sorted stably, a hit directly follows its true entry; a repeat follows the hit.
+        both = np.hstack([true, found], dtype=np.int64, casting="unsafe")
+        order = both.argsort(axis=1, kind="stable")
+        is_repeat = np.diff(np.take_along_axis(both, order, axis=1)) == 0
+        marks = np.zeros(both.shape, bool)
+        np.put_along_axis(marks, order[:, 1:], is_repeat & (order[:, :-1] < true.shape[1]), axis=1)
+        hits = marks[:, true.shape[1] :]
     return np.minimum(hits.cumsum(axis=1), true.shape[1]).mean(axis=0), true.shape[1]
 
 

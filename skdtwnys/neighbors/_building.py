@@ -20,7 +20,7 @@ from ._calibration import (
 from ._collection import Collection, Screen
 from ._index import Index, Settings
 from ._matches import Goal
-from ._search import search_adaptively
+from ._search import search_adaptively, search_shortlist
 from ._sketch import Sketch, build_sketch
 from ._vector_index import SMALLEST_INDEXED, VectorIndex, has_faiss
 
@@ -99,10 +99,11 @@ def _over_probes(
     probes: Packed | None = None,
 ) -> np.ndarray:
     probes = probes or take(index.collection.series, sources)
-    blocks = index.map_blocks(
-        lambda screen, at: work(screen, sources[at]), settings, probes, advance
-    )
-    return np.concatenate(list(blocks))
+
+    def on_block(block: Packed, at: slice) -> np.ndarray:
+        return work(Screen(index.collection, settings.measure, block), sources[at])
+
+    return np.concatenate(list(index.map_blocks(on_block, settings, probes, advance)))
 
 
 def _calibrate(
@@ -138,12 +139,12 @@ def _found_share(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def _shortlist_recall(
     index: Index, sketch: Sketch, settings: Settings, sources: np.ndarray
 ) -> float:
-    k = min(settings.k, len(index.collection) - 1)
+    k, size = min(settings.k, len(index.collection) - 1), settings.n_candidates or 0
     if k == 0:
         return 1.0
 
     def recalls(screen: Screen, own: np.ndarray) -> np.ndarray:
-        found = index.answer(settings.with_room_for_self(), screen, Goal(k + 1)).without(own, k)
+        found = search_shortlist(screen, Goal(k + 1), sketch, size + 1).without(own, k)
         return _found_share(found.distances, true_distances_without(screen, sketch, own, k))
 
     return float(_over_probes(recalls, index, settings, sources, silent).mean())

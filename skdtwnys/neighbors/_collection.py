@@ -33,10 +33,11 @@ class Collection:
     @classmethod
     def of(cls, series: Packed) -> Self:
         steps = series.values.reshape(-1, series.channels)
-        sample = steps[spread_ids(len(steps), 1024)].astype(np.float64)
-        centre = np.quantile(sample, 0.5, axis=0, method="lower")
+        sample = steps[spread_ids(len(steps), max(64, 1024 // series.channels))].astype(np.float64)
+        centre = np.sort(sample, axis=0)[len(sample) // 2].copy()
         deviations = np.abs(sample / 2 - centre / 2)
-        spread = np.median(deviations[deviations > 0]) if deviations.any() else 0.5
+        deviations = np.sort(deviations[deviations > 0])
+        spread = deviations[len(deviations) // 2] if len(deviations) else 0.5
         as_they_are = 1e-5 < spread < 1e5 and np.abs(centre).max() < 200 * spread
         if series.values.dtype == np.float32 and as_they_are:
             centre, exponent, stand_ins = np.zeros_like(centre), 0, None

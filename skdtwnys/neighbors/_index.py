@@ -12,7 +12,7 @@ from .._progress import Advance, progress
 from ._calibration import Calibration
 from ._collection import Collection, Screen
 from ._matches import Goal, Matches
-from ._scan import LEAST_CHUNK
+from ._scan import LEAST_CHUNK, brute_force
 from ._search import search_adaptively, search_exactly, search_shortlist
 from ._sketch import Sketch
 from ._stopping import LEAST_K
@@ -20,6 +20,7 @@ from ._stopping import LEAST_K
 Result = TypeVar("Result")
 
 _BLOCK_QUERIES = 128
+_SMALL_JOB = 2**19  # cells
 
 
 class Settings(NamedTuple):
@@ -49,24 +50,30 @@ class Index:
     built_size: int = 0
 
     def search(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
-        def answer(screen: Screen, _: slice) -> Matches:
-            return self.answer(settings, screen, goal)
+        def answer(block: Packed, _: slice) -> Matches:
+            return self.answer(settings, block, goal)
 
         with progress(settings.verbose, "Queries", count(queries)) as advance:
             return Matches.joined(list(self.map_blocks(answer, settings, queries, advance)))
 
-    def answer(self, settings: Settings, screen: Screen, goal: Goal) -> Matches:
-        sketch, k = self.sketch, goal.k or LEAST_K
+    def answer(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
+        sketch, k, n = self.sketch, goal.k or LEAST_K, len(self.collection)
+        series = self.collection.series
+        if settings.n_candidates is None and (
+            n <= 2 * (goal.k or 0) + 24 or len(queries.values) * len(series.values) < _SMALL_JOB
+        ):  # screening would save less than it costs
+            return brute_force(settings.measure, queries, series, goal)
+        screen = Screen(self.collection, settings.measure, queries)
         if sketch is not None and settings.n_candidates is not None:
             return search_shortlist(screen, goal, sketch, settings.n_candidates)
         rule = self.calibration.rule(settings.recall, k) if self.calibration else None
-        if sketch is not None and rule is not None and 16 * k < len(self.collection):
+        if sketch is not None and rule is not None and 16 * k < n:
             return search_adaptively(screen, goal, sketch, rule)[0]
         return search_exactly(screen, goal, sketch)
 
     def map_blocks(
         self,
-        work: Callable[[Screen, slice], Result],
+        work: Callable[[Packed, slice], Result],
         settings: Settings,
         queries: Packed,
         advance: Advance,
@@ -85,8 +92,8 @@ class Index:
             )
 
         def run(span: tuple[int, int]) -> tuple[Result, int]:
-            screen = Screen(self.collection, measure, section(queries, *span))
-            return work(screen, slice(*span)), span[1] - span[0]
+            block = queries if size >= count(queries) else section(queries, *span)
+            return work(block, slice(*span)), count(block)
 
         blocks = spans(count(queries), size)
         for result, done in run_blocks(run, blocks, min(settings.threads, len(blocks))):

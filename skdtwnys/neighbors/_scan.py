@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._engine.measures import against_all
+from .._engine.measures import Measure, against_all
 from .._engine.packed import count, mean_length, offsets_of
 from .._engine.precision import true_distances
-from .._kernels.layout import Lists
+from .._kernels.layout import Lists, Packed
 from ._collection import Screen
 from ._matches import Goal, Matches
 
@@ -74,13 +74,23 @@ def settle(screen: Screen, contenders: np.ndarray, goal: Goal) -> Matches:
     counts = np.bincount(owners, minlength=count(queries))
     bounds = offsets_of(counts)
     lists = Lists(np.arange(len(counts)), ids, bounds[:-1], bounds[1:])
-    distances = true_distances(screen.measure, queries, series, lists)
+    return _best_listed(screen.measure, queries, series, lists, goal)
 
+
+def brute_force(measure: Measure, queries: Packed, series: Packed, goal: Goal) -> Matches:
+    lists = against_all(np.arange(count(queries)), np.arange(count(series)))
+    return _best_listed(measure, queries, series, lists, goal)
+
+
+def _best_listed(
+    measure: Measure, queries: Packed, series: Packed, lists: Lists, goal: Goal
+) -> Matches:
+    distances, counts = true_distances(measure, queries, series, lists), lists.stops - lists.starts
     order = distances.argsort(axis=1, kind="stable")  # ids ascend, so ties stay in their order
     if goal.k is None:
         counts = np.minimum(counts, (distances <= goal.radius).sum(axis=1))
     else:
         counts = np.minimum(counts, goal.k)
-    owners, ranks = np.nonzero(np.arange(order.shape[1]) < counts[:, None])
+    owners, ranks = (np.arange(order.shape[1]) < counts[:, None]).nonzero()
     places = order[owners, ranks]
-    return Matches(counts, ids[bounds[owners] + places], distances[owners, places])
+    return Matches(counts, lists.candidates[lists.starts[owners] + places], distances[owners, places])
