@@ -16,7 +16,7 @@ _CACHED_VALUES = 2**22
 _FETCHED_VALUES = 256  # of each series in the next tile; the CPU then sees the pattern itself
 
 
-@jit
+@jit(inner=True)
 def _size_range(offsets: np.ndarray, ids: np.ndarray) -> tuple[int, int]:
     least, most = 1 << 62, 0
     for series in ids:
@@ -25,7 +25,7 @@ def _size_range(offsets: np.ndarray, ids: np.ndarray) -> tuple[int, int]:
     return least, most
 
 
-@jit
+@jit(inner=True)
 def _within_bound(
     collection: Packed, ids: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, cutoff: float
 ) -> tuple[np.ndarray, int]:
@@ -39,7 +39,7 @@ def _within_bound(
     return picks, count
 
 
-@jit
+@jit(inner=True)
 def _longest_last(
     offsets: np.ndarray, ids: np.ndarray, picks: np.ndarray, least: int, most: int
 ) -> np.ndarray:
@@ -61,7 +61,7 @@ def _longest_last(
     return ordered
 
 
-@jit(_nrt=False)
+@jit(inner=True, _nrt=False)
 def _set_bands(
     shape: np.ndarray, n: int, m: int, ragged: bool, window: Window, fence: np.ndarray
 ) -> tuple[int, int, int, int]:
@@ -81,6 +81,105 @@ def _set_bands(
     return low, high, shared_low, shared_high
 
 
+@jit(inline="always")
+def _sweep_queries(
+    queries: Packed,
+    rows: np.ndarray,
+    wanted: np.ndarray,
+    window: Window,
+    tile: np.ndarray,
+    n: int,
+    ragged: bool,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    picks: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Sweep each query over one tile. Query a wants only the `picks` below ``wanted[a]``."""
+    shape, fence, limits, row = scratch
+    values, offsets, channels = queries
+    results = shape[RESULT * lane_count(shape) :]
+    earliest = picks[0]
+    for pick in picks:
+        earliest = min(earliest, pick)
+    m, bands = 0, (0, 0, 0, 0)
+    for a in range(len(rows)):
+        if earliest < wanted[a]:
+            query = values[offsets[rows[a]] : offsets[rows[a] + 1]]
+            if len(query) != m * channels:
+                m = len(query) // channels
+                bands = _set_bands(shape, n, m, ragged, window, fence)
+            sweep(query, channels, tile, n, shape, bands, fence, limits, row)
+            for lane in range(len(picks)):
+                if picks[lane] < wanted[a]:
+                    out[a, np.uintp(picks[lane])] = results[lane]
+
+
+@jit(inline="always")  # spares LLVM a second pass over all that it calls
+def _fill_run(
+    queries: Packed,
+    rows: np.ndarray,
+    wanted: np.ndarray,
+    collection: Packed,
+    ids: np.ndarray,
+    window: Window,
+    cutoff: float,
+    out: np.ndarray,
+) -> None:
+    """Costs of queries that share a list of `ids`. With a finite cutoff there is one query."""
+    values, offsets, channels = collection
+    lanes, pruning = lane_count(values), cutoff < np.inf
+    least, most = _size_range(offsets, ids)
+    longest_query = _size_range(queries.offsets, rows)[1] // channels
+    shape, row = vectors(values, 4), vectors(values, longest_query + 1)
+    begins, ends = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
+    floor = ceiling = tile = fence = limits = shape[:0]
+    if pruning:
+        query = queries.values[queries.offsets[rows[0]] : queries.offsets[rows[0] + 1]]
+        floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
+    # Reading scattered series twice from main memory costs more than the bound would save.
+    scattered = ids[-1] - ids[0] != len(ids) - 1 and len(values) > _CACHED_VALUES
+    picks, count = _within_bound(collection, ids, floor, ceiling, np.inf if scattered else cutoff)
+    if least < most:
+        picks = _longest_last(offsets, ids, picks[:count], least, most)
+
+    while count > 0:
+        chosen = picks[max(0, count - lanes) : count]
+        size = total = 0
+        for lane in range(lanes):  # spare lanes repeat the last series
+            series = ids[chosen[min(lane, len(chosen) - 1)]]
+            begins[lane], ends[lane] = offsets[series], offsets[series + 1]
+            size = max(size, ends[lane] - begins[lane])
+            total += (ends[lane] - begins[lane]) * (lane < len(chosen))
+            shape[LAST_ROW * lanes + lane] = (ends[lane] - begins[lane]) / channels - 1
+        n = size // channels
+
+        # A nearly empty tile is slower than its longest series alone. And a tile numbers its
+        # rows in floats, which count exactly only so far.
+        if (8 * total < lanes * size and n > 4 * lanes) or n + longest_query >= 1 << 24:
+            count -= 1
+            for a in range(len(rows)):
+                if picks[count] < wanted[a]:
+                    query = queries.values[queries.offsets[rows[a]] : queries.offsets[rows[a] + 1]]
+                    longest = values[begins[-1] : ends[-1]]
+                    out[a, picks[count]] = pair_cost(longest, query, channels, window)
+            continue
+
+        if len(tile) < (size + STRIP * channels + lanes) * lanes:
+            tile = vectors(values, size + STRIP * channels + lanes)
+            fence = vectors(values, n + longest_query + 2 * STRIP)
+            limits = vectors(values, n // STRIP + 1) if pruning else limits
+        for at in range(0, (n + -n % STRIP) * channels, lanes // 2):
+            transpose(values, begins, ends, at, tile)
+        if pruning:
+            strip_limits(tile, n, channels, floor, ceiling, cutoff, limits)
+        count -= len(chosen)
+        if scattered:
+            for coming in picks[max(0, count - lanes) : count]:
+                fetch(values, offsets[np.uintp(ids[coming])], min(least, _FETCHED_VALUES))
+        scratch = shape, fence, limits, row
+        _sweep_queries(queries, rows, wanted, window, tile, n, least < most, scratch, chosen, out)
+
+
 @jit
 def block_costs(
     queries: Packed,
@@ -94,89 +193,19 @@ def block_costs(
 
     `out` starts infinite. Where the cost exceeds ``cutoffs[a]``, it gets some value that does too.
     """
-    values, offsets, channels = collection
     rows, candidates, starts, stops = lists
-    lanes = lane_count(values)
-    shape = vectors(values, 4)
-    begins, ends = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
-    floor = ceiling = shape
-    longest_query = _size_range(queries.offsets, rows)[1] // channels
-    row = vectors(values, longest_query + 1)
-
-    run_stop = 0
-    while run_stop < len(rows):
+    wanted = np.empty(len(rows), np.int64)
+    first = size = 0
+    for a in range(len(rows)):
+        wanted[a] = stops[a] - starts[a]
+        size = max(size, wanted[a])
         # Queries whose lists start together share their tiles, unless a cutoff thins the list.
-        run_start = run_stop
-        cutoff, list_start, list_stop = cutoffs[run_start], starts[run_start], stops[run_start]
-        pruning = cutoff < np.inf
-        run_stop += 1
-        while run_stop < len(rows) and not pruning and starts[run_stop] == list_start:
-            list_stop = max(list_stop, stops[run_stop])
-            run_stop += 1
-        if list_stop <= list_start:
+        end = a + 1
+        if end < len(rows) and starts[end] == starts[a] and min(cutoffs[a], cutoffs[end]) == np.inf:
             continue
-
-        ids = candidates[list_start:list_stop]
-        least, most = _size_range(offsets, ids)
-        if pruning:
-            at = rows[run_start]
-            query = queries.values[queries.offsets[at] : queries.offsets[at + 1]]
-            floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
-        # Reading scattered series twice from main memory costs more than the bound would save.
-        scattered = ids[-1] - ids[0] != len(ids) - 1 and len(values) > _CACHED_VALUES
-        bound = cutoff if not scattered else np.inf
-        picks, count = _within_bound(collection, ids, floor, ceiling, bound)
-        if least < most:
-            picks = _longest_last(offsets, ids, picks[:count], least, most)
-
-        tile = fence = limits = shape[:0]
-        while count > 0:
-            taken = min(count, lanes)
-            size = total = 0
-            earliest = len(ids)
-            for lane in range(lanes):  # spare lanes repeat the last series
-                pick = picks[count - 1 - min(lane, taken - 1)]
-                begins[lane], ends[lane] = offsets[ids[pick]], offsets[ids[pick] + 1]
-                size, earliest = max(size, ends[lane] - begins[lane]), min(earliest, pick)
-                total += (ends[lane] - begins[lane]) * (lane < taken)
-                shape[LAST_ROW * lanes + lane] = (ends[lane] - begins[lane]) / channels - 1
-            n = size // channels
-            # A nearly empty tile is slower than its longest series alone. Row numbers are held
-            # as floats, which count exactly only so far.
-            alone = (8 * total < lanes * size and n > 4 * lanes) or n + longest_query >= 1 << 24
-            if alone:
-                taken, earliest = 1, picks[count - 1]
-            else:
-                padded = size + STRIP * channels
-                if len(tile) < (padded + lanes) * lanes:
-                    tile = vectors(values, padded + lanes)
-                    fence = vectors(values, n + longest_query + 2 * STRIP)
-                    limits = vectors(values, n // STRIP + 1) if pruning else limits
-                for at in range(0, (n + -n % STRIP) * channels, lanes // 2):
-                    transpose(values, begins, ends, at, tile)
-                if pruning:
-                    strip_limits(tile, n, channels, floor, ceiling, cutoff, limits)
-
-            if scattered:
-                for coming in picks[max(0, count - taken - lanes) : count - taken]:
-                    fetch(values, offsets[np.uintp(ids[coming])], min(least, _FETCHED_VALUES))
-
-            m, bands = 0, (0, 0, 0, 0)
-            for a in range(run_start, run_stop):
-                wanted = stops[a] - list_start
-                if earliest >= wanted:
-                    continue
-                query = queries.values[queries.offsets[rows[a]] : queries.offsets[rows[a] + 1]]
-                if alone:
-                    cost = pair_cost(values[begins[0] : ends[0]], query, channels, window)
-                    shape[RESULT * lanes] = cost
-                else:
-                    if len(query) != m * channels:
-                        m = len(query) // channels
-                        bands = _set_bands(shape, n, m, least < most, window, fence)
-                    sweep(query, channels, tile, n, shape, bands, fence, limits, row)
-                for lane in range(taken):
-                    pick = picks[np.uintp(count - 1 - lane)]
-                    if pick < wanted:
-                        out[np.uintp(a), np.uintp(pick)] = shape[RESULT * lanes + lane]
-            count -= taken
+        if size > 0:
+            ids, run = candidates[starts[a] : starts[a] + size], slice(first, end)
+            _fill_run(
+                queries, rows[run], wanted[run], collection, ids, window, cutoffs[a], out[run]
+            )
+        first, size = end, 0

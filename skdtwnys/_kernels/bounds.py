@@ -27,7 +27,7 @@ from .simd import (
 )
 
 
-@jit
+@jit(inner=True)
 def envelope(
     query: np.ndarray, channels: int, shortest: int, longest: int, window: Window
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -61,13 +61,13 @@ def envelope(
     return floor, ceiling
 
 
-@jit(forceinline=True)
+@jit(inner=True, forceinline=True)
 def _add_excess(total: Any, x: Any, floor: Any, ceiling: Any) -> Any:
     excess = x - minimum(maximum(x, floor), ceiling)
     return multiply_add(excess, excess, total)
 
 
-@jit(_nrt=False, forceinline=True)
+@jit(inner=True, _nrt=False, forceinline=True)
 def lower_bound(
     values: np.ndarray, start: int, stop: int, floor: np.ndarray, ceiling: np.ndarray
 ) -> float:
@@ -80,7 +80,7 @@ def lower_bound(
     return lane_sum(total)
 
 
-@jit(_nrt=False)
+@jit(inner=True, _nrt=False)
 def strip_limits(
     tile: np.ndarray,
     n: int,

@@ -15,7 +15,7 @@ def vectors(like: np.ndarray, count: int) -> np.ndarray:
     return memory[skip : skip + count * lanes]
 
 
-@jit(_nrt=False, forceinline=True)
+@jit(inner=True, _nrt=False, forceinline=True)
 def fetch(array: np.ndarray, start: int, count: int) -> None:
     """Ask for elements that will be read soon, from a place that the CPU could not guess."""
     for at in range(start, start + count, 64 // array.itemsize):

@@ -45,7 +45,11 @@ def pair_cost(x: np.ndarray, y: np.ndarray, channels: int, window: Window) -> fl
                 extra = multiply_add(gap, gap, extra)
             gap = load(memory, i) - load(memory, i + partner)
             corner, left = load(memory, older + i), load(memory, old + i + 1)
-            store(memory, new + i + 1, cell(gap, corner, left, load(memory, old + i), extra))
+            up = load(memory, old + i)
+            up = (
+                cell(gap, corner, left, up) if channels == 1 else cell(gap, corner, left, up, extra)
+            )
+            store(memory, new + i + 1, up)
         # Later diagonals read one cell past each end, and never the overshoot beyond it.
         memory[np.uintp(new + first)] = memory[np.uintp(new + last + 2)] = np.inf
         older, old, new = old, new, older

@@ -10,7 +10,7 @@ _RIDGE = 20.0  # the first guess weighs as much as this many measurements
 _ROWS = 4
 
 
-@jit(_nrt=False)
+@jit(inner=True, _nrt=False)
 def _add_products(design: np.ndarray, count: int, stride: int, size: int, gram: np.ndarray) -> None:
     """Add the upper triangle of designᵀ design to `gram`."""
     lanes = lane_count(design)
@@ -28,7 +28,7 @@ def _add_products(design: np.ndarray, count: int, stride: int, size: int, gram: 
                 store(gram, (i + r) * stride + j, sums[r])
 
 
-@jit(_nrt=False)
+@jit(inner=True, _nrt=False)
 def _eliminate(gram: np.ndarray, stride: int, size: int, pivot: int) -> None:
     """One step of symmetric Gaussian elimination, on the upper triangle."""
     lanes = lane_count(gram)

@@ -25,7 +25,7 @@ STRIP = 4  # rows advanced together, in registers
 LAST_ROW, LOW, HIGH, RESULT = range(4)
 
 
-@jit(_nrt=False)
+@jit(inner=True, _nrt=False)
 def fence_band(shape: np.ndarray, low: int, high: int, fence: np.ndarray) -> None:
     """For each j - i that a strip can touch: 0 in lanes whose band holds it, else infinity."""
     lanes = lane_count(shape)
@@ -37,7 +37,7 @@ def fence_band(shape: np.ndarray, low: int, high: int, fence: np.ndarray) -> Non
         store(fence, slot * lanes, inside)
 
 
-@jit(_nrt=False)
+@jit(inner=True, _nrt=False)
 def sweep(
     query: np.ndarray,
     channels: int,
@@ -96,23 +96,37 @@ def sweep(
                 j = plain_stop
                 continue
 
-            for r in range(STRIP):
-                extra[r] = splat(query, 0)
-            if not unfenced_start <= j < unfenced_stop:
+            if channels == 1:
+                up = load(row, (j + 1) * lanes)
+                diagonal, corner = corner, up
+                y = splat(query, query[np.uintp(j)])
                 for r in range(STRIP):
-                    extra[r] = load(fence, (j - i - r - low + STRIP - 1) * lanes)
-            for channel in range(1, channels):
-                y = splat(query, query[np.uintp(j * channels + channel)])
+                    offset = j - i - r
+                    if low <= offset <= high:
+                        up = cell(y - load(tile, (i + r) * lanes), diagonal, left[r], up)
+                        if not shared_low <= offset <= shared_high:
+                            up = up + load(fence, (offset - low + STRIP - 1) * lanes)
+                    else:
+                        up = infinite
+                    diagonal, left[r] = left[r], up
+            else:
                 for r in range(STRIP):
-                    gap = y - load(tile, ((i + r) * channels + channel) * lanes)
-                    extra[r] = multiply_add(gap, gap, extra[r])
-            up = load(row, (j + 1) * lanes)
-            diagonal, corner = corner, up
-            y = splat(query, query[np.uintp(j * channels)])
-            for r in range(STRIP):
-                gap = y - load(tile, (i + r) * channels * lanes)
-                up = cell(gap, diagonal, left[r], up, extra[r])
-                diagonal, left[r] = left[r], up
+                    extra[r] = splat(query, 0)
+                if not unfenced_start <= j < unfenced_stop:
+                    for r in range(STRIP):
+                        extra[r] = load(fence, (j - i - r - low + STRIP - 1) * lanes)
+                for channel in range(1, channels):
+                    y = splat(query, query[np.uintp(j * channels + channel)])
+                    for r in range(STRIP):
+                        gap = y - load(tile, ((i + r) * channels + channel) * lanes)
+                        extra[r] = multiply_add(gap, gap, extra[r])
+                up = load(row, (j + 1) * lanes)
+                diagonal, corner = corner, up
+                y = splat(query, query[np.uintp(j * channels)])
+                for r in range(STRIP):
+                    gap = y - load(tile, (i + r) * channels * lanes)
+                    up = cell(gap, diagonal, left[r], up, extra[r])
+                    diagonal, left[r] = left[r], up
             j += 1
             store(row, j * lanes, up)
             if j > checked_from:  # nothing alive above: only this column can feed the next

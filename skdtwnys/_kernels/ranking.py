@@ -99,7 +99,7 @@ def fill_pools(
                 pools.sizes[row] = size
 
 
-@jit(_nrt=False)
+@jit(inner=True, _nrt=False)
 def _count_at_most(scores: np.ndarray, ceiling: float) -> int:
     rest, limit = len(scores) % lane_count(scores), splat(scores, ceiling)
     last = load_some(scores, len(scores) - rest, rest, splat(scores, np.nan))

@@ -10,6 +10,6 @@ from .simd import minimum, multiply_add
 def cell(gap: Any, diagonal: Any, left: Any, up: Any, extra: Any = None) -> Any:
     """Cheapest way into a cell, plus its cost: `gap` squared, and `extra` for other channels."""
     before = minimum(minimum(diagonal, left), up)  # `up` comes last: it is the last to be ready
-    if extra is not None:
-        before = before + extra
-    return multiply_add(gap, gap, before)
+    if extra is None:
+        return multiply_add(gap, gap, before)
+    return before + multiply_add(gap, gap, extra)

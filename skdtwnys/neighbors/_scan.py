@@ -93,4 +93,6 @@ def _best_listed(
         counts = np.minimum(counts, goal.k)
     owners, ranks = (np.arange(order.shape[1]) < counts[:, None]).nonzero()
     places = order[owners, ranks]
-    return Matches(counts, lists.candidates[lists.starts[owners] + places], distances[owners, places])
+    return Matches(
+        counts, lists.candidates[lists.starts[owners] + places], distances[owners, places]
+    )
