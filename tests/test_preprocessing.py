@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import zscore
+from sklearn.pipeline import make_pipeline
 from tslearn.utils import to_time_series_dataset
 
+from skdtwnys import DTWNeighborsClassifier
 from skdtwnys.preprocessing import SeriesScaler, series_from_frame
 
 
@@ -35,6 +37,11 @@ def test_padding_stays_and_constants_become_zero(per):
     assert not SeriesScaler(per).fit_transform(np.full((2, 7), 0.1)).any()
 
 
+def test_a_pipeline_takes_a_list_of_another_length():
+    model = make_pipeline(SeriesScaler(), DTWNeighborsClassifier(1))
+    assert model.fit(np.array([[1, 2, 3], [3, 2, 1]]), [0, 1]).predict([[9, 7]]) == 1
+
+
 CLEAN = """id,time,x,y
 a,2024-01-09,1,10
 a,2024-01-10,2,20
@@ -51,12 +58,22 @@ readers = pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv], ids=["pand
         "time,id,x,y\n2024-02-01,b,3.5,30\n2024-01-10,a,2,20\n2024-01-09,a,1,10\n",
         CLEAN + "a,2024-01-10,2,20\n",
         CLEAN + ",,,\n",
+        CLEAN.replace("\n", ",\n"),
         CLEAN + "b,2024-02-02,,\nb,2024-02-03,,\n",
         "id,time,x,y\na,10,2,20\na,9,1,10\nb,0,3.5,30\n",
         "id,time,x,y\na,2024-01-01T09:00Z,2,20\na,2024-01-01T10:00+02:00,1,10\n"
         "b,2024-01-01T00:00Z,3.5,30\n",
     ],
-    ids=["clean", "shuffled", "repeated", "blank row", "padded", "numbers", "time zones"],
+    ids=[
+        "clean",
+        "shuffled",
+        "repeated",
+        "blank row",
+        "blank column",
+        "padded",
+        "numbers",
+        "time zones",
+    ],
 )
 def test_tables_as_people_save_them(read, text):
     series, ids = series_from_frame(read(io.BytesIO(text.encode())))

@@ -52,6 +52,8 @@ def section(series: Packed, start: int, stop: int) -> Packed:
 def take(series: Packed, ids: np.ndarray) -> Packed:
     sizes = lengths(series, ids) * series.channels
     offsets = offsets_of(sizes)
+    if offsets[-1] > 100 * len(ids):  # an index for each value would outweigh long series
+        return pack(np.concatenate(unpack(series, ids)).ravel(), offsets, series.channels)
     sources = np.repeat(series.offsets[ids] - offsets[:-1], sizes) + np.arange(offsets[-1])
     return pack(series.values[sources], offsets, series.channels)
 

@@ -44,7 +44,8 @@ class NeighborsBase(NearestQueries):
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add series, in amortised time proportional to their number.
 
-        They take the next indices. Each time the collection doubles, the index is built anew.
+        They take the next indices. They are searched exactly until the collection has grown by
+        half, and then the index is built anew.
 
         Parameters
         ----------
@@ -133,11 +134,6 @@ class NeighborsBase(NearestQueries):
 
     def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
         index = self._index_for(settings)
-        if settings.n_candidates is not None and index.sketch is None:
-            raise ValueError(
-                "n_candidates needs an embedding, and none was built for these parameters: "
-                "fit again."
-            )
         return index.search(settings, queries or index.collection.series, goal)
 
     def __getstate__(self) -> dict[str, Any]:

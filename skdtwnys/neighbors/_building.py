@@ -22,6 +22,7 @@ from ._index import Index, Settings
 from ._matches import Goal
 from ._search import search_adaptively, search_shortlist
 from ._sketch import Sketch, build_sketch
+from ._stopping import MOST_K
 from ._vector_index import SMALLEST_INDEXED, VectorIndex, has_faiss
 
 SMALLEST_EMBEDDED = 2000
@@ -53,7 +54,7 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
             advance,
         )
     if n >= SMALLEST_INDEXED and settings.n_candidates is None and has_faiss():
-        sketch = replace(sketch, vector_index=VectorIndex.of(sketch.features.array))
+        sketch = replace(sketch, vector_index=VectorIndex.of(sketch.features))
     index = replace(index, sketch=sketch)
     sources = shuffled[::-1]  # from the far end, away from the landmarks and the variant's probes
     held_out, sources = sources[:_HELD_OUT_PROBES], sources[_HELD_OUT_PROBES:]
@@ -70,18 +71,15 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
 def grow_index(
     index: Index, settings: Settings, series: Packed, random: np.random.RandomState
 ) -> Index:
-    """Add series. Building afresh each time the size doubles keeps the cost amortised."""
+    """Add series, to be scanned exactly: no calibration vouches for what may have drifted.
+
+    Building afresh at a fixed rate of growth bounds that scan, and keeps the cost amortised.
+    """
     collection = index.collection.extended(series)
     reaches_embedding = index.built_size < SMALLEST_EMBEDDED <= len(collection)
-    if len(collection) >= 2 * index.built_size or reaches_embedding:
+    if len(collection) >= 1.5 * index.built_size or reaches_embedding:
         return build_index(settings, collection.series, random)
-    sketch = index.sketch
-    if sketch is not None:
-        pairs = (len(collection) - len(index.collection)) * len(sketch.landmarks)
-        with progress(settings.verbose, "Embedding", pairs) as advance:
-            screened = collection.screened(settings.measure)
-            sketch = sketch.extended(settings.measure, screened, settings.threads, advance)
-    return replace(index, collection=collection, sketch=sketch)
+    return replace(index, collection=collection)
 
 
 def _landmark_count(settings: Settings, n: int) -> int:
@@ -159,7 +157,7 @@ def _adopt_if_faster(
     advance: Advance,
 ) -> Index:
     """Try the calibrated search on fresh probes, and keep it if it does less work than a scan."""
-    n, k = len(index.collection), min(settings.k, len(index.collection) // 17)
+    n, k = len(index.collection), min(settings.k, MOST_K)
     rule = calibration.rule(settings.recall, k)
     if rule is None:
         return index

@@ -3,6 +3,7 @@
 A *probe* is a query made from a stored series, its *source*, which it is not allowed to find.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,10 +17,10 @@ from ._matches import Goal
 from ._scan import kth_smallest
 from ._search import search_exactly
 from ._sketch import Sketch
-from ._stopping import LEAST_K, StoppingRule
+from ._stopping import LEAST_K, MOST_K, StoppingRule
 from ._walk import Walk
 
-KS = (LEAST_K, 30, 100)
+KS = (LEAST_K, 30, MOST_K)
 _RECALLS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
 _STANDARD_ERRORS = 1.0
 
@@ -41,10 +42,10 @@ class Calibration:
 
     def rule(self, recall: float, k: int) -> StoppingRule | None:
         level = self.recalls.searchsorted(recall)
-        if level == len(self.recalls) or self.margins[level, 0] == np.inf:
+        # The one to spare is a stored series' own place among its neighbours.
+        if level == len(self.recalls) or self.margins[level, 0] == np.inf or k > MOST_K + 1:
             return None
-        margins = self.margins[level]
-        margin = float(margins[0] if k <= LEAST_K else np.interp(k, KS, margins))
+        margin = float(self.margins[level, : 1 + bisect_left(KS, k - 1)].max())
         return StoppingRule(margin, self.usual_spread, self.familiar_score)
 
 

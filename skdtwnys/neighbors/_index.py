@@ -15,7 +15,7 @@ from ._matches import Goal, Matches
 from ._scan import LEAST_CHUNK, brute_force
 from ._search import search_adaptively, search_exactly, search_shortlist
 from ._sketch import Sketch
-from ._stopping import LEAST_K
+from ._stopping import MOST_K
 
 Result = TypeVar("Result")
 
@@ -50,6 +50,12 @@ class Index:
     built_size: int = 0
 
     def search(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
+        if settings.n_candidates is not None and self.sketch is None:
+            raise ValueError(
+                "n_candidates needs an embedding, and none was built for these parameters: "
+                "fit again."
+            )
+
         def answer(block: Packed, _: slice) -> Matches:
             return self.answer(settings, block, goal)
 
@@ -57,17 +63,17 @@ class Index:
             return Matches.joined(list(self.map_blocks(answer, settings, queries, advance)))
 
     def answer(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
-        sketch, k, n = self.sketch, goal.k or LEAST_K, len(self.collection)
+        sketch, k, n = self.sketch, goal.k or MOST_K, len(self.collection)
         series = self.collection.series
         if settings.n_candidates is None and (
             n <= 2 * (goal.k or 0) + 24 or len(queries.values) * len(series.values) < _SMALL_JOB
         ):  # screening would save less than it costs
             return brute_force(settings.measure, queries, series, goal)
         screen = Screen(self.collection, settings.measure, queries)
-        if sketch is not None and settings.n_candidates is not None:
+        if sketch is not None and settings.n_candidates is not None and goal.k is not None:
             return search_shortlist(screen, goal, sketch, settings.n_candidates)
         rule = self.calibration.rule(settings.recall, k) if self.calibration else None
-        if sketch is not None and rule is not None and 16 * k < n:
+        if sketch is not None and rule is not None and sketch.suits(k):
             return search_adaptively(screen, goal, sketch, rule)[0]
         return search_exactly(screen, goal, sketch)
 
@@ -84,7 +90,7 @@ class Index:
         if count(queries) > 1:
             cells = measure.pair_cells(mean_length(queries), mean_length(series), series.channels)
             largest_step = cells * min(n, max(LEAST_CHUNK, settings.n_candidates or n // 32))
-            memory = min(working_bytes(), 2**28) / settings.threads
+            memory = min(working_bytes(), 2**27) / settings.threads
             size = min(
                 _BLOCK_QUERIES,
                 -(-count(queries) // (settings.threads * min(settings.threads, 2))),

@@ -21,7 +21,8 @@ recall : float in (0, 1], default=0.99
     Share of the true neighbours to find, on average. 1.0 is a guarantee: the result is that of
     brute force, ties included.
 n_candidates : int or None, default=None
-    Instead of aiming at `recall`, re-rank a fixed shortlist of this many series.
+    Instead of aiming at `recall`, re-rank a fixed shortlist of this many series. Radius queries
+    are then exact.
 method : {"mds", "le"}, default="mds"
     The embedding that ranks candidates, as in :class:`NystromDTWEmbedding`.
 n_components : int or "auto", default="auto"

@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from .._parameters import check_choice
+from .._validation.numbers import to_array, to_floats
 from ._base import NeighborsBase
 from ._growing import Growing
 from ._parameters import documented
@@ -30,6 +31,10 @@ class Predictor(NeighborsBase):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
+        if dtype is not None:
+            y = to_floats(y, "y")
+        elif len(getattr(y, "shape", ())) == 1:
+            y = to_array(y, "y")  # keeps nullable integers and booleans what they are
         y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y", copy=True, order="C")
         if len(y) != n_series:
             raise ValueError(f"X holds {n_series} series, but y has {len(y)} rows.")

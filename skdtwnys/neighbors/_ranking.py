@@ -16,7 +16,7 @@ _EVERY_SERIES = np.empty((1, 0), np.int64)
 class Ranking:
     def __init__(self, sketch: Sketch, weights: np.ndarray, skip: np.ndarray | None) -> None:
         self.weights = weights
-        self._features, self._tiles = sketch.features.array, sketch.tiles
+        self._features, self._tiles = sketch.features, sketch.tiles
         self._vector_index = sketch.vector_index if has_faiss() else None
         self._taken = np.zeros((len(weights), len(self._features) // 64 + 1), np.int64)
         if skip is not None:
@@ -85,11 +85,10 @@ class Ranking:
         """Fill pools through the vector index. Return which rows it did not serve well."""
         assert self._vector_index is not None
         pools, index = self._pools, self._vector_index
-        added = np.arange(len(index.cells), len(self._features))
         for row, edge in zip(rows, edges, strict=True):
             best = np.argpartition(sample.scores[row], n_examples)[:n_examples]
             examples = sample.ids[row, best[best < sample.sizes[row]]]
-            ids = np.concatenate([index.below(self.weights[row], edge, examples), added])
+            ids = index.below(self.weights[row], edge, examples)
             if len(ids):
                 self._fill(ids[None], np.array([row]), pools, np.array([edge]))
         expected = (sample.scores[rows] <= edges[:, None]).mean(axis=1) * len(self._features)

@@ -18,8 +18,10 @@ def kth_smallest(costs: np.ndarray, k: int) -> np.ndarray:
     return np.partition(costs, k - 1, axis=1)[:, k - 1]
 
 
-def scan(screen: Screen, rows: np.ndarray, cutoffs: np.ndarray, goal: Goal) -> np.ndarray:
-    """Contenders for `rows`, as ``row * n + id``: a superset of their neighbours.
+def scan(
+    screen: Screen, rows: np.ndarray, cutoffs: np.ndarray, goal: Goal, start: int = 0
+) -> np.ndarray:
+    """Contenders for `rows`, as ``row * n + id``: a superset of their neighbours from `start` on.
 
     No neighbour may have a screened cost above its row's entry in `cutoffs`.
     """
@@ -37,7 +39,6 @@ def scan(screen: Screen, rows: np.ndarray, cutoffs: np.ndarray, goal: Goal) -> n
     best = np.empty((len(rows), 0), np.float32)
     places, ids, costs = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32)
 
-    start = 0
     while start < n:
         chunk = np.arange(start, n if n - start < 2 * size else start + size)
         block = measure.costs(queries, series, against_all(rows, chunk), cutoffs)

@@ -7,7 +7,7 @@ from ._collection import Screen
 from ._matches import Goal, Matches
 from ._scan import kth_smallest, scan, settle
 from ._sketch import Sketch
-from ._stopping import LEAST_K, StoppingRule
+from ._stopping import LEAST_K, MOST_K, StoppingRule
 from ._walk import FIRST_ROUND, Walk
 
 
@@ -15,7 +15,7 @@ def search_exactly(screen: Screen, goal: Goal, sketch: Sketch | None = None) -> 
     """A sketch, if there is one, finds a tight cutoff before the scan starts."""
     rows = np.arange(count(screen.queries))
     costs = np.empty((len(rows), 0), np.float32)
-    if sketch is not None and goal.k is not None and 16 * goal.k < count(screen.series):
+    if sketch is not None and goal.k is not None and sketch.suits(goal.k):
         walk = Walk(screen, sketch)
         walk.examine_shortlist(max(FIRST_ROUND, 2 * goal.k))
         costs = walk.costs
@@ -24,10 +24,10 @@ def search_exactly(screen: Screen, goal: Goal, sketch: Sketch | None = None) -> 
 
 def search_shortlist(screen: Screen, goal: Goal, sketch: Sketch, n_candidates: int) -> Matches:
     walk = Walk(screen, sketch)
-    walk.examine_shortlist(min(n_candidates, count(screen.series)))
+    walk.examine_shortlist(min(n_candidates, len(sketch.features)))
     rows = np.arange(count(screen.queries))
     cutoffs = _cutoffs(screen, rows, walk.costs, goal)
-    return settle(screen, _contenders(screen, walk, rows, cutoffs), goal)
+    return settle(screen, _contenders(walk, rows, cutoffs, goal), goal)
 
 
 def search_adaptively(
@@ -53,7 +53,9 @@ def search_adaptively(
         rows, ceilings = rows[usable], ceilings[usable]
 
     cutoffs = _cutoffs(screen, everyone, walk.costs, goal)
-    contenders = _contenders(screen, walk, everyone[stopped], cutoffs[stopped])
+    if goal.k is None:
+        stopped &= (walk.costs <= cutoffs[:, None]).sum(axis=1) <= MOST_K
+    contenders = _contenders(walk, everyone[stopped], cutoffs[stopped], goal)
     if not stopped.all():
         scanned = scan(screen, everyone[~stopped], cutoffs[~stopped], goal)
         contenders = np.concatenate([contenders, scanned])
@@ -66,6 +68,11 @@ def _cutoffs(screen: Screen, rows: np.ndarray, costs: np.ndarray, goal: Goal) ->
     return screen.cutoffs(rows, np.full(len(rows), screen.cost_of(goal.radius or 0)))
 
 
-def _contenders(screen: Screen, walk: Walk, rows: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
+def _contenders(walk: Walk, rows: np.ndarray, cutoffs: np.ndarray, goal: Goal) -> np.ndarray:
+    """Those that the walk met, and those among the series added since the sketch was built."""
+    n, embedded = count(walk.screen.series), len(walk.sketch.features)
     places, columns = np.nonzero(walk.costs[rows] <= cutoffs[:, None])
-    return rows[places] * count(screen.series) + walk.ids[rows[places], columns]
+    met = rows[places] * n + walk.ids[rows[places], columns]
+    if n == embedded or not len(rows):
+        return met
+    return np.concatenate([met, scan(walk.screen, rows, cutoffs, goal, embedded)])

@@ -1,18 +1,18 @@
 """The embedded collection: landmarks, a projection, and every series' features."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from .._engine.measures import Measure, against_all
-from .._engine.packed import count, mean_length
+from .._engine.packed import count, frozen, mean_length
 from .._engine.schedule import run_blocks, spans
 from .._kernels.layout import Packed
 from .._kernels.ranking import tiled
 from .._progress import Advance, silent
-from ._growing import Growing
 from ._projection import Projection, best_variant, variants
 from ._vector_index import SMALLEST_INDEXED, VectorIndex
 
@@ -24,30 +24,28 @@ _CHOICE_SAMPLE = 3000
 class Sketch:
     landmarks: np.ndarray
     projection: Projection
-    features: Growing
+    features: np.ndarray  # of the series that were stored when it was built
     vector_index: VectorIndex | None = None
 
     @cached_property
     def tiles(self) -> np.ndarray:
         """A second copy of the features, while it is small: a lone query scans it faster."""
-        features = self.features.array
+        features = self.features
         return tiled(features) if len(features) < SMALLEST_INDEXED else np.empty(0, np.float32)
+
+    def suits(self, k: int) -> bool:
+        """Whether k neighbours are few enough for a ranking to save work."""
+        return 16 * k < len(self.features)
 
     def weights(self, measure: Measure, queries: Packed, series: Packed) -> np.ndarray:
         lists = against_all(np.arange(count(queries)), self.landmarks)
         return self.projection.weights(measure.costs(queries, series, lists))
 
-    def extended(self, measure: Measure, series: Packed, threads: int, advance: Advance) -> Self:
-        """With features for those of `series` that have none yet."""
-        ids = np.arange(len(self.features.array), count(series))
-        added = _embed(measure, series, ids, self.landmarks, self.projection, threads, advance)
-        return replace(self, features=self.features.extended(added))
-
     def to_state(self) -> dict[str, Any]:
         return {
             "landmarks": self.landmarks,
             "projection": self.projection.to_state(),
-            "features": self.features.array,
+            "features": self.features,
             "vector_index": self.vector_index and self.vector_index.to_state(),
         }
 
@@ -56,7 +54,7 @@ class Sketch:
         return cls(
             np.array(state["landmarks"]),
             Projection.from_state(state["projection"]),
-            Growing(state["features"]),
+            frozen(state["features"]),
             state["vector_index"] and VectorIndex(**state["vector_index"]),
         )
 
@@ -95,20 +93,10 @@ def build_sketch(
     rest = np.delete(np.arange(count(series)), sample)
     for start, stop in spans(len(rest), 2**16):
         ids = rest[start:stop]
-        features[ids] = _embed(measure, series, ids, landmarks, projection, threads, advance)
-    return Sketch(landmarks, projection, Growing(features))
-
-
-def _embed(
-    measure: Measure,
-    series: Packed,
-    ids: np.ndarray,
-    landmarks: np.ndarray,
-    projection: Projection,
-    threads: int,
-    advance: Advance,
-) -> np.ndarray:
-    return _tabulate(measure, series, ids, landmarks, projection.features, threads, advance)
+        features[ids] = _tabulate(
+            measure, series, ids, landmarks, projection.features, threads, advance
+        )
+    return Sketch(landmarks, projection, frozen(features))
 
 
 def _tabulate(
@@ -116,7 +104,7 @@ def _tabulate(
     series: Packed,
     rows: np.ndarray,
     columns: np.ndarray,
-    reduce: Any,
+    reduce: Callable[[np.ndarray], np.ndarray],
     threads: int,
     advance: Advance,
 ) -> np.ndarray:

@@ -9,6 +9,7 @@ from ._scan import kth_smallest
 from ._walk import Walk
 
 LEAST_K = 10  # fewer neighbours are too few to calibrate on, so a walk always seeks this many
+MOST_K = 100  # calibration vouches for no more, so larger searches are exact
 
 
 class StoppingRule(NamedTuple):

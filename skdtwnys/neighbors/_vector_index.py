@@ -41,7 +41,7 @@ class VectorIndex:
 
     serialised: np.ndarray
     centroids: np.ndarray
-    cells: np.ndarray  # of each indexed series; series added later have none
+    cells: np.ndarray  # of each series
 
     @classmethod
     def of(cls, features: np.ndarray) -> Self:
@@ -76,7 +76,7 @@ class VectorIndex:
     def below(self, weights: np.ndarray, ceiling: float, examples: np.ndarray) -> np.ndarray:
         """Most series that score under `ceiling`, from a few more cells than hold `examples`."""
         scores = self.centroids @ weights
-        deepest = scores[self.cells[examples[examples < len(self.cells)]]].max(initial=-np.inf)
+        deepest = scores[self.cells[examples]].max(initial=-np.inf)
         depth = min(len(scores), int(1.25 * (scores <= deepest).sum()) + 8)
         with _faiss() as faiss:
             parameters = faiss.SearchParametersIVF(nprobe=depth)

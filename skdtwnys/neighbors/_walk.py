@@ -28,7 +28,7 @@ class Walk:
 
     def __init__(self, screen: Screen, sketch: Sketch, skip: np.ndarray | None = None) -> None:
         self.screen, self.sketch = screen, sketch
-        size, self._n = count(screen.queries), count(screen.series)
+        size, self._n = count(screen.queries), len(sketch.features)
         self._guesses = sketch.weights(screen.measure, screen.queries, screen.series)
         self._ranking = Ranking(sketch, self._guesses.copy(), skip)
         # Larger collections need longer shortlists, so they skip the smallest rounds.
@@ -118,5 +118,5 @@ class Walk:
         if self.examined <= self._last_refit:
             targets = self.sketch.projection.scores(self.costs[rows]).astype(np.float32)
             fitted = self._ranking.weights, self.offsets, self.spreads
-            refit(self.sketch.features.array, rows, self.ids, targets, self._guesses, *fitted)
+            refit(self.sketch.features, rows, self.ids, targets, self._guesses, *fitted)
             self._is_scored = False

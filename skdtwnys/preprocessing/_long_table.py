@@ -55,6 +55,10 @@ def series_from_frame(
         table = table[np.flatnonzero(~blank)]
 
     ids, owners = read_labels(table, id)
+    if ids.dtype.kind == "f" and np.abs(ids).max() >= 2**53:
+        raise ValueError(
+            f"Column {id!r} holds ids as floats, too large to be told apart. Read it as text."
+        )
     times = read_times(table, time).values
     order = np.lexsort((times, owners))
     owners, times = owners[order], times[order]
@@ -88,12 +92,13 @@ def _value_columns(table: Table, id: Hashable, time: Hashable, values: Any) -> l
         names = [values] if np.ndim(values) == 0 else list(values)
     else:
         names = [name for name in table.columns if name not in (id, time)]
-        for name in names:
-            if name == "" or str(name).startswith("Unnamed: "):
+        for name in [name for name in names if name == "" or str(name).startswith("Unnamed: ")]:
+            if not _is_null(table, name).all():
                 raise ValueError(
                     f"Column {name!r} has no header, so it may be a saved row index. Drop it, or "
                     "name the channels with values=."
                 )
+            names.remove(name)  # left by a separator at the end of each line
     if not names:
         raise ValueError(f"There is no column of values besides {id!r} and {time!r}.")
     return names

@@ -78,7 +78,7 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
         Returns
         -------
-        scaled : ndarray of X's shape, or a list of arrays for a sequence of unequal series
+        scaled : ndarray of X's shape, or a list of arrays for a list of series of other lengths
         """
         check_is_fitted(self)
         check_choice("per", self.per, ("series", "channel"))
@@ -95,7 +95,9 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
             )
         scaled = standardise(values, groups, means, scales)
 
-        if shape is None:
+        # As a table, a list of another length would look to the next step like a dropped column.
+        is_list = not hasattr(X, "shape")
+        if shape is None or (is_list and shape[1] != getattr(self, "n_features_in_", None)):
             steps = scaled if channels == 1 else scaled.reshape(-1, channels)
             return np.split(steps, offsets[1:-1] // channels)
         if len(scaled) == np.prod(shape):

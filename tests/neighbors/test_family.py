@@ -4,6 +4,7 @@ import csv
 
 import naive
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neighbors
@@ -44,6 +45,13 @@ def test_regressor(weights, y):
     ours = DTWNeighborsRegressor(4, weights=weights).fit(X[:25], y[:25]).partial_fit(X[25:], y[25:])
     theirs = neighbors.KNeighborsRegressor(4, weights=weights, metric="precomputed").fit(AMONG, y)
     assert_allclose(ours.predict(Q), theirs.predict(ACROSS))
+
+
+def test_targets_keep_their_meaning():
+    labels = pd.Series([2**60, 2**60 + 1], dtype="Int64")
+    assert DTWNeighborsClassifier(1).fit([[0], [1]], labels).predict([[1]]) == 2**60 + 1
+    with pytest.raises(ValueError, match="y holds dates or durations"):
+        DTWNeighborsRegressor(1).fit([[0], [1]], pd.to_timedelta(["1s", None]))
 
 
 def test_new_classes_may_arrive_later():

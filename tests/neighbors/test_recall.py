@@ -125,6 +125,24 @@ def test_growth_and_drift():
     assert_array_equal(search.kneighbors(stored[::7], 1)[1].ravel(), np.arange(0, 10_000, 7))
 
 
+def test_a_batch_of_another_kind_is_found_before_any_rebuild(cbf):
+    rng = np.random.default_rng(0)
+    spikes = (rng.random((2100, 64)) < 0.05) * rng.exponential(10, (2100, 64))
+    search = DTWNeighbors(10, random_state=0).fit(cbf[0]).partial_fit(spikes[100:])
+    assert search.score(spikes[:100]) >= 0.985
+
+
+@pytest.mark.parametrize("rank", [10, 100, 200])
+def test_a_radius_that_spans_clusters(rank):
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(200, 64)).cumsum(axis=1)
+    Q, X = np.split(centres[rng.integers(0, 200, 6200)] + rng.normal(0, 0.05, (6200, 64)), [200])
+    truth = pairwise_dtw(Q, X)
+    radius = np.median(np.sort(truth, axis=1)[:, rank])
+    found, _ = DTWNeighbors(random_state=0).fit(X).radius_neighbors(Q, radius)
+    assert sum(map(len, found)) >= 0.985 * (truth <= radius).sum()
+
+
 def test_a_callable_metric():
     X = np.array(naive.walks(330, 8, 8))
 
