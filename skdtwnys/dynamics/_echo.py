@@ -84,11 +84,11 @@ def fit_echo(engine: Filter, recording: Recording) -> Echo:
     for i in np.flatnonzero(strengths.max(axis=1) > 2 * np.log(2 * n) + 4):
         design = np.vstack([np.ones_like(odds[i]), odds[i], recent[inputs[i]]])
         seen = ~np.isnan(values[i])
-        fitted, gain = _logistic_regression(
+        fitted, gain, freedom = _logistic_regression(
             design.compress(seen, 1), odds[i, seen], values[i, seen]
         )
         # Picking the best few of many inputs gains this much by chance.
-        if gain > len(fitted) * (0.5 + np.log(2 * n / inputs.shape[1])):
+        if gain > freedom * (0.5 + np.log(2 * n / inputs.shape[1])):
             weights[i] = fitted
     return Echo(inputs, weights) if weights.any() else no_echo(n)
 
@@ -105,8 +105,8 @@ def _score_tests(values: np.ndarray, odds: np.ndarray, recent: np.ndarray) -> np
 
 def _logistic_regression(
     design: np.ndarray, offset: np.ndarray, values: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Return weights under a standard normal prior, and the log-posterior that they gain."""
+) -> tuple[np.ndarray, float, float]:
+    """Return weights under a standard normal prior, the nats gained, and the degrees of freedom."""
 
     def evaluate(weights: np.ndarray) -> tuple[np.ndarray, float]:
         odds = offset + weights.astype(np.float32) @ design
@@ -120,7 +120,8 @@ def _logistic_regression(
         expected = expit(odds)
         gradient = design @ (values - expected) - weights
         weighted = design * np.sqrt(expected * (1 - expected) + 1e-12)
-        step = np.linalg.solve(weighted @ weighted.T + np.eye(len(design)), gradient)
+        covariance = np.linalg.inv(weighted @ weighted.T + np.eye(len(design)))
+        step = covariance @ gradient
         if step @ gradient < 0.1:
             break
         for length in 0.4 ** np.arange(8):
@@ -128,7 +129,7 @@ def _logistic_regression(
             if trial > best:
                 weights, odds, best = weights + length * step, trial_odds, trial
                 break
-    return weights, best - first
+    return weights, best - first, len(weights) - np.trace(covariance)
 
 
 def log_likelihoods(values: np.ndarray, odds: np.ndarray) -> np.ndarray:

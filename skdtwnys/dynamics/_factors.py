@@ -6,7 +6,7 @@ from scipy import linalg
 from skdtwnys.dynamics._model import Model
 from skdtwnys.dynamics._spectral import Scores
 
-MAX_FACTORS = 4
+_MAX_FACTORS = 4
 
 
 def _noise_precisions(scores: Scores) -> np.ndarray:
@@ -25,10 +25,12 @@ def without_weak_factors(model: Model, scores: Scores, n_steps: float) -> Model:
     )
 
 
-def with_new_factor(model: Model, scores: Scores, n_steps: float, skewness: np.ndarray) -> Model:
+def with_new_factor(
+    model: Model, scores: Scores, n_steps: float, skewness: np.ndarray, one_signed: bool
+) -> Model:
     """Add a factor if the standardised score of W has an eigenvalue well clear of the rest."""
     n, n_factors = model.loadings.shape
-    if n_factors >= min(MAX_FACTORS, n // 2):
+    if n_factors >= min(_MAX_FACTORS, n // 2):
         return model
     precisions = _noise_precisions(scores)
     errors = np.sqrt(precisions.T @ precisions / (len(precisions) * n_steps)) * (1 + skewness)
@@ -36,7 +38,8 @@ def with_new_factor(model: Model, scores: Scores, n_steps: float, skewness: np.n
     np.fill_diagonal(standardised, 0)
     (largest,), direction = linalg.eigh(standardised, subset_by_index=[n - 1, n - 1])
     bulk_edge = 2 * np.sqrt(max(n, ((standardised**2).sum() - largest**2) / n))
-    if largest < 1.5 * bulk_edge + 2:
+    has_both_signs = abs(direction.sum()) < 0.9 * np.abs(direction).sum()
+    if largest < 1.5 * bulk_edge + 2 or (one_signed and has_both_signs):
         return model
     loading = direction[:, 0] * np.sqrt(largest / np.sqrt(n_steps) / precisions.mean(axis=0))
     most = np.sqrt(model.own_noise / 2)

@@ -15,6 +15,7 @@ from skdtwnys.dynamics._model import Model
 # An unstable model left without observations would overflow.
 LARGEST_MEAN, LARGEST_VARIANCE = 1e6, 1e8
 _FAST = {"contract", "reassoc"}
+_TAPE_ENTRIES = 2**17  # keeps a block in the cache
 
 
 class Tape(NamedTuple):
@@ -31,7 +32,7 @@ class Tape(NamedTuple):
 class FullFilter:
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.block_steps = max(2**17 // len(model.A) ** 2, 16)
+        self.block_steps = max(_TAPE_ENTRIES // len(model.A) ** 2, 16)
         self._W = model.W
 
     def new_state(self) -> tuple[np.ndarray, np.ndarray]:

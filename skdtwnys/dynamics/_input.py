@@ -5,7 +5,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from skdtwnys.preprocessing._columns import read_numbers
 
@@ -14,11 +14,15 @@ def as_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
     """Return a numeric array or CSR matrix, and set or check the estimator's feature names."""
     table = nw.from_native(X, eager_only=True, pass_through=True)
     if isinstance(table, nw.DataFrame):
-        for name, dtype in table.schema.items():
-            if not (dtype.is_numeric() or dtype == nw.Boolean):
-                read_numbers(table, name)  # refuses dates and text, naming the column
+        if not all(dtype.is_numeric() or dtype == nw.Boolean for dtype in table.schema.values()):
+            # Column by column, so that dates and text are refused by name.
+            matrix = np.column_stack([read_numbers(table, name) for name in table.columns])
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
+            return check_array(matrix, input_name="X", ensure_all_finite="allow-nan")
     elif np.ma.isMaskedArray(X):
         X = X.astype(float).filled(np.nan)
+    elif isinstance(X, list | tuple) and (array := np.asarray(X)).dtype == object:
+        X = array.astype(float)  # None becomes NaN
     return validate_data(
         estimator,
         X,

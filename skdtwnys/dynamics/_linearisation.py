@@ -17,6 +17,7 @@ from skdtwnys.dynamics._spectral import (
     whittle_scores,
 )
 
+_MOST_INFLATION = 1.5
 _LEAST_NOISE = 1e-3
 
 
@@ -80,4 +81,6 @@ def _inflation(gram: np.ndarray, excess: np.ndarray) -> np.ndarray:
     lengths = np.einsum("mii->mi", gram).real.astype(float).clip(1e-30)
     targets, sources = lengths[:, :n], lengths[:, n : 2 * n]
     excess = excess.clip(0)
-    return np.sqrt(((targets * excess).T @ (sources * excess) / (targets.T @ sources)).clip(1))
+    variance_ratio = (targets * excess).T @ (sources * excess) / (targets.T @ sources)
+    # The cap lets an edge that would explain the excess still get in.
+    return np.sqrt(variance_ratio).clip(1, _MOST_INFLATION)

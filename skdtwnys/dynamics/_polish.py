@@ -51,8 +51,11 @@ class _Objective:
         self._free_intercepts = np.full(len(model.A), fit_intercept)
         self._largest_radius = 1 + 3 / recording.n_steps  # faster growth would show in the data
         self.first = self._pack(model.A, np.log(model.own_noise), model.loadings, model.intercept)
+        # Shrinking A lets modes that the data never excite die out, instead of fitting noise.
+        self._centre = self.first.copy()
+        self._centre[: self._support.sum()] = 0.5 * np.eye(len(variances))[self._support]
         self._precision = self._pack(
-            variances / variances[:, None],
+            4 * variances / variances[:, None],
             np.full(len(variances), 0.01),
             np.ones_like(model.loadings) / variances[:, None],
             1 / (1 + variances),
@@ -88,7 +91,7 @@ class _Objective:
         parameters[: self._support.sum()] /= max(excess, 1)
         model = self.model(parameters)
         engine, n = FullFilter(model), len(model.A)
-        offset = parameters - self.first
+        offset = parameters - self._centre
         loss, gradient = self._precision @ offset**2 / 2, self._precision * offset
         curvature, adjoints = np.diag(self._precision), (np.zeros(n), np.zeros((n, n)))
         for _, _, starts, tape in backwards(engine, self._recording):

@@ -4,6 +4,8 @@ The model is held in the units u = γ x of `_hermite` until the end. Its `initia
 always the stationary one.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from skdtwnys._progress import Advance
@@ -24,14 +26,25 @@ from skdtwnys.dynamics._spectral import (
     Scores,
 )
 
-_MAX_ITERATIONS = 60
-_FIRST_FACTOR = 3  # the iteration by which the edges have had the first chance to explain the data
-_EXPLORING = 6  # iterations that keep doubtful edges, so that true ones can overtake them
-_SETTLING = 14  # from this iteration on, no factor is added and damping no longer eases
+_MAX_ITERATIONS = 80
 _EXPLORING_THRESHOLD = 0.6
 _NEW_EDGES = 3  # tried in each row at each iteration
 _MAX_EDGES = 24  # in a row
-_TOLERANCE = 0.7  # of a row's step, in standard errors
+_TOLERANCE = 0.5  # of a row's step, in standard errors
+
+
+class _Stage(NamedTuple):
+    """Where an iteration stands in the fit."""
+
+    exploring: bool  # doubtful edges are kept, so that true ones can overtake them
+    pruning: bool  # the one iteration that drops them
+    settling: bool  # no factor is added, and damping no longer eases
+
+
+def _stage(iteration: int, n_sensors: int) -> _Stage:
+    # In a small network the states resemble each other more, and iterations cost less.
+    pruning = 14 if n_sensors <= 100 else 6
+    return _Stage(iteration < pruning, iteration == pruning, iteration > pruning + 9)
 
 
 def choose_n_lags(n_steps: int, n_sensors: int) -> int:
@@ -50,6 +63,7 @@ def fit_whittle(moments: Moments, alpha: float, advance: Advance) -> Fit:
     variances = state_variances(table, np.diag(model.initial_covariance))
     damping, last_move = np.full(n, 3.0), np.zeros((n, n))
     for iteration in range(_MAX_ITERATIONS):
+        stage = _stage(iteration, n)
         implied = state_variances(table, np.diag(model.initial_covariance))
         variances = implied.clip(variances / 2, variances * 2)
         scores, gains, strength, inflation = linearise(
@@ -61,19 +75,22 @@ def fit_whittle(moments: Moments, alpha: float, advance: Advance) -> Fit:
             posterior.score / n_steps,
             posterior.precision / n_steps,
             model.A,
-            thresholds * (_EXPLORING_THRESHOLD if iteration < _EXPLORING else inflation),
-            _room_for_edges(model.A, damping, iteration),
+            thresholds * (_EXPLORING_THRESHOLD if stage.exploring else inflation),
+            _room_for_edges(model.A, damping, stage),
         )
         step, weights = propose_step(model, scores, posterior, n_steps, keep, damping)
         moved, held_back = take_step(model, step, precision)
         moved = _within_table(moved, table)
         move = (moved.A - model.A) * np.sqrt(weights)
-        damping = _adapted_damping(damping, move, last_move, held_back, iteration)
-        model, last_move = _with_revised_factors(moved, scores, n_steps, skewness, iteration), move
+        damping = _adapted_damping(damping, move, last_move, held_back, stage)
+        model, last_move = (
+            _with_revised_factors(moved, scores, n_steps, skewness, stage, iteration),
+            move,
+        )
         del scores  # the Gram matrices are the largest thing in memory
         advance(1)
         settled = model is moved and (move**2).sum() / n < _TOLERANCE**2
-        if converged := settled and iteration > _EXPLORING:
+        if converged := settled and not (stage.exploring or stage.pruning):
             break
     return Fit(_in_state_units(model, moments.rates, table), iteration + 1, converged)
 
@@ -97,9 +114,9 @@ def _first_guess(moments: Moments, n_steps: float) -> Model:
     return Model(np.diag(memory), noise, np.zeros((n, 0)), np.zeros(n), np.diag(signal))
 
 
-def _room_for_edges(A: np.ndarray, damping: np.ndarray, iteration: int) -> np.ndarray:
+def _room_for_edges(A: np.ndarray, damping: np.ndarray, stage: _Stage) -> np.ndarray:
     room = (_MAX_EDGES + 1 - np.count_nonzero(A, axis=1)).clip(0, _NEW_EDGES)
-    keeps_reversing = (damping > 3) & (iteration > _EXPLORING)
+    keeps_reversing = (damping > 3) & (not stage.exploring)
     return np.where(keeps_reversing, 0, room)
 
 
@@ -108,25 +125,31 @@ def _adapted_damping(
     move: np.ndarray,
     last_move: np.ndarray,
     held_back: np.ndarray,
-    iteration: int,
+    stage: _Stage,
 ) -> np.ndarray:
     """Damp the rows that overshot, and ease the others."""
     lengths = np.linalg.norm(move, axis=1) * np.linalg.norm(last_move, axis=1)
-    overshot = ((move * last_move).sum(axis=1) < -0.3 * lengths) & (iteration != _EXPLORING)
-    if iteration >= _SETTLING:
+    overshot = ((move * last_move).sum(axis=1) < -0.3 * lengths) & (not stage.pruning)
+    if stage.settling:
         return np.where(overshot | held_back, 3 * damping, 1.2 * damping).clip(max=1e6)
     return np.where(overshot, 3 * damping, np.maximum(damping / 3, LEAST_DAMPING))
 
 
 def _with_revised_factors(
-    model: Model, scores: Scores, n_steps: float, skewness: np.ndarray, iteration: int
+    model: Model,
+    scores: Scores,
+    n_steps: float,
+    skewness: np.ndarray,
+    stage: _Stage,
+    iteration: int,
 ) -> Model:
     """Return `model` itself if its factors stand."""
     revised = without_weak_factors(model, scores, n_steps)
     # While edges are still missing, the correlations that they cause would pass for factors.
-    may_add = iteration == _FIRST_FACTOR or _EXPLORING < iteration < _SETTLING
+    # So at first, only a drive that moves nearly all sensors the same way is taken for one.
+    may_add = iteration == 0 or (iteration >= 5 and not stage.settling)
     if may_add and revised.loadings.shape == model.loadings.shape:
-        revised = with_new_factor(model, scores, n_steps, skewness)
+        revised = with_new_factor(model, scores, n_steps, skewness, one_signed=iteration == 0)
     if revised.loadings.shape == model.loadings.shape:
         return model
     covariance = stationary_covariance(revised.A, revised.W)
