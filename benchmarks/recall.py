@@ -6,7 +6,7 @@ from search import MULTIVARIATE, UNIVARIATE
 from skdtwnys import DTWNeighbors
 from skdtwnys.metrics import neighbor_recall
 
-TARGETS = (0.9, 0.99, 0.999)
+TARGETS = (0.9, 0.99)  # 0.999 is searched exactly
 
 
 def scenario(series, data, size, rng):
@@ -32,7 +32,7 @@ def scenario(series, data, size, rng):
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("names", nargs="*", default=UNIVARIATE + MULTIVARIATE)  # others: exact
-    arguments.add_argument("--queries", type=int, default=300)
+    arguments.add_argument("--queries", type=int, default=200)
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
     header("data", "method", *(f"recall={target}" for target in TARGETS))

@@ -21,7 +21,7 @@ from ._stopping import LEAST_K, MOST_K, StoppingRule
 from ._walk import Walk
 
 KS = (LEAST_K, 30, MOST_K)
-_RECALLS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
+_RECALLS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995)
 _STANDARD_ERRORS = 1.0
 
 
@@ -60,7 +60,8 @@ def _margins(needs: np.ndarray, recalls: np.ndarray) -> np.ndarray:
         worst = missed.mean(axis=0) + _STANDARD_ERRORS * missed.std(axis=0) / len(own) ** 0.5
         passing = np.maximum.accumulate(worst).searchsorted(1 - recalls, side="right")
         margins[:, column] = options[passing - 1]
-    margins[(1 - recalls) * len(needs) * LEAST_K < 0.5] = np.inf
+    # Seeing no miss in n trials shows only that the rate is under 3 / n.
+    margins[(1 - recalls) * len(needs) * LEAST_K < 3] = np.inf
     return margins
 
 
