@@ -15,7 +15,9 @@ LEAST_CHUNK = 512  # series; in fewer, those that pass the bound would not fill 
 def kth_smallest(costs: np.ndarray, k: int) -> np.ndarray:
     if costs.shape[1] < k:
         return np.full(len(costs), np.inf)
-    return np.partition(costs, k - 1, axis=1)[:, k - 1]
+    costs = costs.copy()
+    costs.partition(k - 1, axis=1)
+    return costs[:, k - 1]
 
 
 def scan(
@@ -34,6 +36,7 @@ def scan(
             measure.block_pairs // 16, max(LEAST_CHUNK, 8 * measure.block_cells / cells / len(rows))
         )
     )
+    largest = min(largest, max(LEAST_CHUNK, (n - start) // 6))  # the cutoff tightens in between
     # With no cutoff yet, a small first chunk finds one cheaply.
     size = largest if cutoffs.max() < np.inf else min(largest, max(128, 2 * (goal.k or 0)))
     best = np.empty((len(rows), 0), np.float32)

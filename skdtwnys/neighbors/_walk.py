@@ -32,7 +32,7 @@ class Walk:
         self._guesses = sketch.weights(screen.measure, screen.queries, screen.series)
         self._ranking = Ranking(sketch, self._guesses.copy(), skip)
         # Larger collections need longer shortlists, so they skip the smallest rounds.
-        self._first_round = FIRST_ROUND << min(3, int(math.log2(max(1, self._n / 4000)) / 2))
+        self._first_round = FIRST_ROUND << min(3, int(math.log2(max(1, self._n / 2000)) / 2))
         # A round that is learnt from cannot abandon any series, so only the early ones are.
         self._last_refit = min(_LAST_REFIT, max(256, self._n // 32))
         self._is_scored = self._has_final_pool = False
