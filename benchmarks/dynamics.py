@@ -150,7 +150,7 @@ def timings(steps, n):
 
 
 def speed(options):
-    shapes = [(200, 3), (20_000, 10), (20_000, 50), (200_000, 50), (20_000, 500)]
+    shapes = [(200, 3), (20_000, 10), (20_000, 50), (200_000, 50), (20_000, 200)]
     timings(*shapes[0]), timings(3000, 50)  # compile
     columns = [timings(*shape) for shape in shapes]
     header("ms", *(f"{steps:,} × {n}" for steps, n in shapes))

@@ -1,4 +1,4 @@
-"""Nguyen and Washio's experiment, for both solvers: 8 sets, 3 and 4 sensors, and error against T."""
+"""Nguyen and Washio's experiment for both solvers: 8 sets, 3 and 4 sensors, error against T."""
 
 import argparse
 

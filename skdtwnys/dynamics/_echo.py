@@ -15,7 +15,7 @@ from skdtwnys.dynamics._inference import Filter, forwards, predicted_odds
 from skdtwnys.dynamics._recording import Recording
 
 FADING = 0.9  # per step, of the average of past rows
-_N_INPUTS = 24  # for each sensor
+_N_INPUTS = 32  # for each sensor
 _MAX_STEPS, _MAX_ENTRIES = 100_000, 10_000_000  # the latest of these suffice for so few weights
 
 

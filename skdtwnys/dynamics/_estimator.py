@@ -191,7 +191,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         total, count = 0.0, 0
         for _, values, odds in self._predictions(self._recording(X, sequence_ids)):
             total += np.nansum(_echo.log_likelihoods(values, odds))
-            count += np.count_nonzero(~np.isnan(values))
+            count += int(np.count_nonzero(~np.isnan(values)))
         if not count:
             raise ValueError("X holds only NaN, so there is nothing to score.")
         return float(total / count)

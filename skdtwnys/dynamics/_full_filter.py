@@ -46,7 +46,7 @@ class FullFilter:
         self, values: np.ndarray, starts: np.ndarray, state: tuple[np.ndarray, np.ndarray]
     ) -> Tape:
         T, n = values.shape
-        tape = Tape(*np.empty((3, T, n)), np.empty((T, n, 7)), *np.empty((2, T, n, n)))
+        tape = Tape._make([*np.empty((3, T, n)), np.empty((T, n, 7)), *np.empty((2, T, n, n))])
         A, _, _, intercept, initial = self.model
         _forward(values, starts, A, self._W, intercept, initial, *state, *tape)
         return tape

@@ -20,7 +20,7 @@ def as_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
             validate_data(estimator, X, reset=reset, skip_check_array=True)
             return check_array(matrix, input_name="X", ensure_all_finite="allow-nan")
     elif np.ma.isMaskedArray(X):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     elif isinstance(X, list | tuple) and (array := np.asarray(X)).dtype == object:
         X = array.astype(float)  # None becomes NaN
     return validate_data(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse.csgraph import connected_components
 
 from skdtwnys._progress import Advance
 from skdtwnys.dynamics._full_filter import FullFilter
@@ -19,7 +20,7 @@ _MAX_SENSORS = 16
 _CHEAP_ENTRIES = 100_000
 _SLOW_RADIUS = 0.97
 _MAX_ITERATIONS = 400
-_TOLERANCE = 3e-4  # gain over the last few iterations, in nats per entry
+_TOLERANCE = 3e-4  # gain over the last few iterations, in nats per entry; less where that is cheap
 _PATIENCE = 3
 _SPAN = 16  # steps whose joint share of the gradient counts as independent of the others
 _HISTORY = 10
@@ -42,14 +43,18 @@ def is_worth_polishing(model: Model, n_steps: int) -> bool:
 class _Objective:
     """Minus the log-posterior of the non-zeros of A, log own noise, loadings and intercepts."""
 
-    def __init__(self, recording: Recording, model: Model, fit_intercept: bool) -> None:
+    def __init__(
+        self, recording: Recording, model: Model, support: np.ndarray, fit_intercept: bool
+    ) -> None:
         covariance = model.initial_covariance
         variances = np.diag(covariance)
         # A run may start with a transient outside the directions that the state later keeps to.
         self._start = model._replace(initial_covariance=(covariance + np.diag(variances)) / 2)
-        self._recording, self._support = recording, model.A != 0
+        self._recording, self._support = recording, support
         self._free_intercepts = np.full(len(model.A), fit_intercept)
         self._largest_radius = 1 + 3 / recording.n_steps  # faster growth would show in the data
+        entries = recording.n_steps * recording.n_sensors
+        self.tolerance = _TOLERANCE * entries * min(max(entries / _CHEAP_ENTRIES, 0.1), 1)
         self.first = self._pack(model.A, np.log(model.own_noise), model.loadings, model.intercept)
         # Shrinking A lets modes that the data never excite die out, instead of fitting noise.
         self._centre = self.first.copy()
@@ -108,14 +113,27 @@ class _Objective:
 
 
 def polish(recording: Recording, model: Model, fit_intercept: bool, advance: Advance) -> Fit:
+    fit = _minimise(_Objective(recording, model, model.A != 0, fit_intercept), advance)
+    eigenvalues = np.linalg.eigvals(fit.model.A)
+    if not ((np.abs(eigenvalues) > 0.99) & (np.abs(eigenvalues.imag) > 0.05)).any():
+        return fit
+    # An undamped oscillation fills only a plane, so many supports fit it, and a sparse one can
+    # force spurious eigenvalues on the other directions. Open up each linked group of sensors.
+    groups = connected_components(model.A != 0, directed=False)[1]
+    start = fit.model._replace(initial_covariance=model.initial_covariance)
+    dense = _minimise(
+        _Objective(recording, start, groups == groups[:, None], fit_intercept), advance
+    )
+    return dense._replace(n_iterations=fit.n_iterations + dense.n_iterations)
+
+
+def _minimise(objective: _Objective, advance: Advance) -> Fit:
     """Run L-BFGS, preconditioned afresh at each step by the outer products of the gradient."""
-    objective = _Objective(recording, model, fit_intercept)
     point = objective.at(objective.first)
     if not np.isfinite(point.loss):
-        return Fit(model, 0, False)
-    entries = recording.n_steps * recording.n_sensors
-    tolerance = _TOLERANCE * entries * min(max(entries / _CHEAP_ENTRIES, 0.1), 1)  # cheap: go on
-    losses, history = [point.loss], []
+        return Fit(objective.model(objective.first), 0, False)
+    losses = [point.loss]
+    history: list[tuple[np.ndarray, np.ndarray]] = []
     converged = False
     while not converged and len(losses) <= _MAX_ITERATIONS:
         better = _line_search(objective, point, _direction(point, history))
@@ -123,7 +141,9 @@ def polish(recording: Recording, model: Model, fit_intercept: bool, advance: Adv
         history = [*history[-_HISTORY:], change] if change[0] @ change[1] > 0 else []
         point = better
         losses.append(point.loss)
-        converged = len(losses) > _PATIENCE and losses[-1 - _PATIENCE] - point.loss < tolerance
+        converged = (
+            len(losses) > _PATIENCE and losses[-1 - _PATIENCE] - point.loss < objective.tolerance
+        )
         advance(1)
     return Fit(objective.model(point.parameters), len(losses) - 1, converged)
 

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
+from skdtwnys._jit import jit
 from skdtwnys.dynamics._model import Model
 
 
@@ -82,7 +83,8 @@ def whittle_scores(model: Model, residuals: np.ndarray, noise: np.ndarray) -> Sc
         B = (sparse.eye_array(n, dtype=real) - zeta * A).tocsr()
         B_star = B.conj().T.tocsr()
         K = _hermitian_inverse(W + (B * r @ B_star).toarray())
-        KB = _star(B_star @ K)
+        BK = B_star @ K
+        KB = _star(BK)
         misfit = half_misfits[m] + _star(half_misfits[m]) - residuals[0]
         weighted = KB @ misfit
         E = K @ (B @ _star(weighted))  # K B (misfit) B* K
@@ -90,8 +92,8 @@ def whittle_scores(model: Model, residuals: np.ndarray, noise: np.ndarray) -> Sc
         scores.A[:] += (zeta.conjugate() * (weighted - EB * r)).real / len(zetas)
         scores.W[:] += E.real / len(zetas)
         scores.R[:] += B.conj().multiply(EB).sum(axis=0).real / len(zetas)
-        S = half_spectra[m] + _star(half_spectra[m]) - covariance
-        _fill_gram(scores.gram[m], zeta, K, KB, B_star @ KB, transfers[m], S, r)
+        parts = (K, KB, BK, B_star @ KB, transfers[m], half_spectra[m], covariance, r)
+        _fill_gram(scores.gram[m], zeta, *parts)
         _fill_loadings(scores.gram[m], loadings)
     return scores
 
@@ -128,28 +130,40 @@ def _hermitian_inverse(matrix: np.ndarray) -> np.ndarray:
     return inverse
 
 
+@jit(fastmath={"contract"})
 def _fill_gram(
     gram: np.ndarray,
     zeta: complex,
     K: np.ndarray,
     KB: np.ndarray,
+    BK: np.ndarray,
     precision: np.ndarray,
     H: np.ndarray,
-    S: np.ndarray,
+    half_spectrum: np.ndarray,
+    covariance: np.ndarray,
     r: np.ndarray,
 ) -> None:
-    """W H* = (B F B* - B R B*) H* turns every block into a sum of matrices already at hand."""
+    """W H* = (B F B* - B R B*) H* turns every block into a sum of matrices already at hand.
+
+    BK is B* K, and `precision` is F⁻¹ = B* K B.
+    """
     n = len(K)
-    one, two, three = slice(0, n), slice(n, 2 * n), slice(2 * n, 3 * n)
-    gram[one, one] = K
-    gram[one, two] = zeta.conjugate() * (_star(H) - KB * r)
-    gram[one, three] = KB
-    passed = np.eye(n, dtype=r.dtype) - r[:, None] * precision  # S F⁻¹
-    gram[two, two] = S - passed * r
-    gram[two, three] = zeta * passed
-    gram[three, three] = precision
-    for rows, columns in ((one, two), (one, three), (two, three)):
-        np.conjugate(gram[rows, columns].T, out=gram[columns, rows])
+    for i in range(n):
+        first, second, third = gram[i], gram[n + i], gram[2 * n + i]
+        for j in range(n):
+            first[j] = K[i, j]
+            first[n + j] = np.conj(zeta) * (np.conj(H[j, i]) - KB[i, j] * r[j])
+            first[2 * n + j] = KB[i, j]
+        for j in range(n):
+            S = half_spectrum[i, j] + np.conj(half_spectrum[j, i]) - covariance[i, j]
+            passed = (i == j) - r[i] * precision[i, j]  # S F⁻¹
+            second[j] = zeta * (H[i, j] - r[i] * BK[i, j])
+            second[n + j] = S - passed * r[j]
+            second[2 * n + j] = zeta * passed
+        for j in range(n):
+            third[j] = BK[i, j]
+            third[n + j] = np.conj(zeta) * ((i == j) - precision[i, j] * r[j])
+            third[2 * n + j] = precision[i, j]
 
 
 def _fill_loadings(gram: np.ndarray, loadings: np.ndarray) -> None:

@@ -81,7 +81,7 @@ class SteadyFilter:
     def forward(
         self, values: np.ndarray, starts: np.ndarray, state: tuple[np.ndarray, np.ndarray]
     ) -> Tape:
-        tape = Tape(*np.empty((4, *values.shape)), np.empty((*values.shape, 3)))
+        tape = Tape._make([*np.empty((4, *values.shape)), np.empty((*values.shape, 3))])
         constants = (self._noise, self.model.intercept, self._initial, self._gains, self._after)
         _forward(values, starts, *self._A, *constants, *state, *tape)
         return tape

@@ -55,7 +55,7 @@ def test_full_filter_and_smoother_match_the_naive_ones():
 def test_gradient_matches_finite_differences(monkeypatch):
     monkeypatch.setattr("skdtwnys.dynamics._full_filter._TAPE_ENTRIES", 500)
     model, Q, _ = simulated(200, 4, 0.3)
-    objective = _Objective(make_recording(Q, None, np.arange(200) // 70), model, True)
+    objective = _Objective(make_recording(Q, None, np.arange(200) // 70), model, model.A != 0, True)
     steps = 1e-6 * np.eye(len(objective.first))
     ups, downs = (
         [objective.at(objective.first + sign * h).loss for h in steps] for sign in (1, -1)
