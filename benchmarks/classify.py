@@ -10,7 +10,7 @@ from skdtwnys import DTWNeighborsClassifier, DTWNeighborsTransformer
 
 PUBLISHED = ["ItalyPowerDemand", "ECG200", "GunPoint", "SyntheticControl", "CBF", "Trace"]
 PUBLISHED += ["BasicMotions", "JapaneseVowels"]
-LARGE = ["ECG5000", "TwoPatterns", "PLAID", "Crop", "ElectricDevices", "SpokenArabicDigits"]
+LARGE = ["ECG5000", "TwoPatterns", "PLAID", "Crop"]
 WINDOWS = [0.0, 0.05, 0.1, 0.2, None]
 FOLDS = StratifiedKFold(3)
 

@@ -21,7 +21,9 @@ def measure(n_workers):
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster):
         search.fit(X[:: SHARD_SIZE // 2500]).kneighbors(Q[:9])  # loads the compiled code
-        return np.array([seconds(search.fit, X), seconds(search.kneighbors, Q, budget=5)])
+        return np.array(
+            [seconds(search.fit, X, budget=20), seconds(search.kneighbors, Q, budget=5)]
+        )
 
 
 if __name__ == "__main__":

@@ -103,7 +103,8 @@ def estimate(function, Q, budget):
 
 def race(make, X, Q, window, budget):
     """Seconds for all of Q by each peer. The fastest gets the longest measurement."""
-    for function in make(Job(X[:12], window), slice(12)).values():
+    few = np.random.default_rng(0).permutation(len(X))[:12]
+    for function in make(Job(X[few], window), few).values():
         function(Q[:2])
     functions = make(Job(X, window), slice(None))
     times = {name: estimate(function, Q, budget / 10) for name, function in functions.items()}

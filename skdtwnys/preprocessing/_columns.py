@@ -45,14 +45,21 @@ def get_column(table: Table, name: Any, *, allow_missing: bool = False) -> nw.Se
 def read_labels(table: Table, name: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted distinct labels of a column, and each row's index into them."""
     column = get_column(table, name)
+    if column.dtype.is_float():
+        _refuse_missing(name, np.isnan(column.to_numpy()))
     try:
-        labels = sorted(column.unique().to_list())
+        # Spaces around a label are a slip of typing or export, not another label.
+        tidy = {
+            raw: raw.strip() if isinstance(raw, str) else raw for raw in column.unique().to_list()
+        }
+        labels = sorted(set(tidy.values()))
     except TypeError:
         raise ValueError(
             f"Column {name!r} mixes labels of different types, such as numbers and text. "
             "Convert it to one type."
         ) from None
     index = {label: position for position, label in enumerate(labels)}
+    index = {raw: index[label] for raw, label in tidy.items()}
     codes = np.fromiter(map(index.__getitem__, column.to_list()), np.int64, len(column))
     is_text = bool(labels) and isinstance(labels[0], str)
     return np.array(labels, dtype=object if is_text else None), codes

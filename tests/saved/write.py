@@ -1,4 +1,4 @@
-"""Save an example of every search estimator in the current format: run it once for each version."""
+"""Save an example of every estimator in the current format: run it once for each version."""
 
 import gzip
 import pickle
@@ -8,6 +8,7 @@ import numpy as np
 
 import skdtwnys as sk
 from skdtwnys._base import FORMAT_VERSION
+from skdtwnys.datasets import make_binary_dynamics
 from skdtwnys.preprocessing import SeriesScaler
 
 
@@ -18,6 +19,7 @@ def examples():
     many = rng.normal(size=(2404, 1)) + rng.normal(size=(2404, 1)) * np.linspace(0, 1, 80)
     many, labels = many.round(1).astype(np.float32), rng.choice(["a", "b"], 30)
     small = {"n_landmarks": 8, "n_components": 4, "random_state": 0}
+    events = make_binary_dynamics(3000, 6, random_state=0)[0]
     cases = [
         (sk.NystromDTWEmbedding(**small), "transform", ragged, None),
         (sk.NystromDTWEmbedding(method="le", window=0.2, **small), "transform", ragged, None),
@@ -27,6 +29,7 @@ def examples():
         (sk.DTWNeighborsRegressor(window=1), "predict", ragged, rng.normal(size=(30, 2))),
         (sk.DTWNeighborsTransformer(), "kneighbors", ragged, None),
         (SeriesScaler("channel"), "transform", ragged, None),
+        (sk.BinaryLinearDynamics(), "one_step_proba", events, None),
     ]
     return [
         (estimator.fit(X[4:], y), method, X[:4], getattr(estimator, method)(X[:4]))
