@@ -124,7 +124,7 @@ def real(options):
         row(name, Q.shape[1], *losses, f"{np.mean(off_diagonal(model.A_) != 0):.0%}")
     if sets:
         Q, truth = sets["TelecomAlarms"]["Q"], off_diagonal(sets["TelecomAlarms"]["dag"].T)
-        header("TelecomAlarms", "AUC of |A| for the true edges")
+        header("TelecomAlarms", "AUC for the true edges")
         for name, A in (("ours", BinaryLinearDynamics().fit(Q).A_), ("VAR", least_squares_var(Q))):
             row(name, f"{roc_auc_score(truth, np.abs(off_diagonal(A))):.2f}")
 

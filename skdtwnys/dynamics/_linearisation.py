@@ -67,7 +67,7 @@ def _noise_spectra(
     """The noise is all but the linear Hermite term. It is far from white where a sensor sticks."""
     powers = (linear / linear[0])[:, None] ** np.arange(2, len(coefficients) + 1)[:, None]
     autocovariances = (coefficients[1:] ** 2 * powers).sum(axis=1)
-    # Data that hold probabilities vary less than the coefficients say.
+    # Lag 0 adds the coin flips, of which data that hold probabilities have few or none.
     autocovariances[0] = np.maximum(variances - linear[0], autocovariances[0])
     return np.maximum(_spectra(autocovariances), _LEAST_NOISE)
 

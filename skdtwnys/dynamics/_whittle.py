@@ -10,11 +10,7 @@ import numpy as np
 
 from skdtwnys._progress import Advance
 from skdtwnys.dynamics._factors import with_new_factor, without_weak_factors
-from skdtwnys.dynamics._hermite import (
-    hermite_coefficients,
-    signal_table,
-    state_variances,
-)
+from skdtwnys.dynamics._hermite import hermite_coefficients, signal_table, state_variances
 from skdtwnys.dynamics._linearisation import linearise
 from skdtwnys.dynamics._link import match_rates
 from skdtwnys.dynamics._model import Fit, Model, stationary_covariance
@@ -22,9 +18,7 @@ from skdtwnys.dynamics._moments import Moments
 from skdtwnys.dynamics._scoring_step import LEAST_DAMPING, add_priors, propose_step, take_step
 from skdtwnys.dynamics._selection import select_edges
 from skdtwnys.dynamics._significance import edge_thresholds, spell_skewness
-from skdtwnys.dynamics._spectral import (
-    Scores,
-)
+from skdtwnys.dynamics._spectral import Scores
 
 _MAX_ITERATIONS = 80
 _EXPLORING_THRESHOLD = 0.6
@@ -80,16 +74,15 @@ def fit_whittle(moments: Moments, alpha: float, advance: Advance) -> Fit:
         )
         step, weights = propose_step(model, scores, posterior, n_steps, keep, damping)
         moved, held_back = take_step(model, step, precision)
+        is_stuck = moved is model
         moved = _within_table(moved, table)
         move = (moved.A - model.A) * np.sqrt(weights)
         damping = _adapted_damping(damping, move, last_move, held_back, stage)
-        model, last_move = (
-            _with_revised_factors(moved, scores, n_steps, skewness, stage, iteration),
-            move,
-        )
+        model = _with_revised_factors(moved, scores, n_steps, skewness, stage, iteration)
+        last_move = move
         del scores  # the Gram matrices are the largest thing in memory
         advance(1)
-        settled = model is moved and (move**2).sum() / n < _TOLERANCE**2
+        settled = model is moved and not is_stuck and (move**2).sum() / n < _TOLERANCE**2
         if converged := settled and not (stage.exploring or stage.pruning):
             break
     return Fit(_in_state_units(model, moments.rates, table), iteration + 1, converged)
