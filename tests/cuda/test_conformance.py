@@ -138,7 +138,8 @@ def test_an_array_changed_between_calls_is_read_again(card):
     assert not card._copies
 
 
-def test_the_collection_goes_to_the_card_once_and_leaves_with_its_model(card, uploads):
+def test_the_collection_goes_to_the_card_once_and_leaves_with_its_model(card, uploads, monkeypatch):
+    monkeypatch.setattr("skdtwnys.neighbors._index._SMALL_JOB", 0)  # or nothing would be screened
     X, queries = np.array(naive.walks(30, 6, 6)), naive.walks(3, 3, 3, seed=1)
     model = DTWNeighbors(2, device="cuda").fit(X)
     found = [model.kneighbors([query]) for query in queries]

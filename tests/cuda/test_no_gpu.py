@@ -43,5 +43,5 @@ def test_nothing_of_cuda_loads_until_it_is_asked_for_and_then_its_absence_is_an_
 )
 def test_without_the_extra_every_entry_point_says_what_to_install(monkeypatch, call):
     monkeypatch.setitem(sys.modules, "numba_cuda", None)
-    with pytest.raises(RuntimeError, match=r"not installed \(pip install 'skdtwnys\[cuda\]'\)"):
+    with pytest.raises(RuntimeError, match=r"not installed \(pip install '\.\[cuda\]'"):
         call(np.eye(8))
