@@ -9,7 +9,7 @@ from skdtwnys._progress import Advance
 from skdtwnys.dynamics import _alternating
 from skdtwnys.dynamics._model import Fit, Model, memoryless
 from skdtwnys.dynamics._moments import Tally, lagged_moments
-from skdtwnys.dynamics._polish import is_worth_polishing, polish
+from skdtwnys.dynamics._polish import better_start, is_worth_polishing, polish
 from skdtwnys.dynamics._recording import Recording
 from skdtwnys.dynamics._significance import shows_dynamics
 from skdtwnys.dynamics._whittle import choose_n_lags, fit_whittle
@@ -86,7 +86,8 @@ def _fit_default(
         return Fit(memoryless(logit(rates)), 1, True)
     fit = fit_whittle(moments, alpha, advance)
     if is_binary and is_worth_polishing(fit.model, recording.n_steps):
-        polished = polish(recording, fit.model, fit_intercept, advance)
+        start = better_start(recording, fit.model, rates)
+        polished = polish(recording, start, fit_intercept, advance)
         return polished._replace(n_iterations=fit.n_iterations + polished.n_iterations)
     return fit
 

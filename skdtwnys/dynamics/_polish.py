@@ -12,7 +12,8 @@ from scipy.sparse.csgraph import connected_components
 
 from skdtwnys._progress import Advance
 from skdtwnys.dynamics._full_filter import FullFilter
-from skdtwnys.dynamics._inference import backwards
+from skdtwnys.dynamics._inference import backwards, forwards
+from skdtwnys.dynamics._link import match_rates
 from skdtwnys.dynamics._model import Fit, Model, spectral_radius
 from skdtwnys.dynamics._recording import Recording
 
@@ -38,6 +39,41 @@ def is_worth_polishing(model: Model, n_steps: int) -> bool:
     return n <= _MAX_SENSORS and (
         n * n_steps <= _CHEAP_ENTRIES or spectral_radius(model.A) > _SLOW_RADIUS
     )
+
+
+def better_start(recording: Recording, model: Model, rates: np.ndarray) -> Model:
+    """Return `model`, or slow sensors with only a shared drive if those have the better BIC.
+
+    Where sensors stick for hours, correlations can suggest edges that the likelihood rejects.
+    """
+    if np.diag(model.A).max() <= _SLOW_RADIUS:  # no sensor sticks
+        return model
+    variances = np.diag(model.initial_covariance).clip(4, 400)
+    memory = np.diag(model.A).clip(0.8, 0.995)
+    noise = variances * (1 - memory**2)
+    intercept = match_rates(rates, variances)[0]
+    loadings = np.sqrt(0.2 * noise)[:, None]
+    unlinked = Model(np.diag(memory), 0.8 * noise, loadings, intercept, np.diag(variances))
+
+    def merit(start: Model) -> float:
+        blocks = forwards(FullFilter(start), recording)
+        fit = sum(block.tape.derivatives[..., 0].sum() for block in blocks)
+        return fit - np.count_nonzero(start.A) * np.log(recording.n_steps) / 2
+
+    return max(model, unlinked, key=merit)
+
+
+def _within_radius(A: np.ndarray, radius: float) -> np.ndarray:
+    """Pull growing modes back one by one, since shrinking all of A would spoil the others."""
+    for _ in range(2 * len(A)):
+        values, left, right = linalg.eig(A, left=True)
+        k = np.abs(values).argmax()
+        overlap = left[:, k].conj() @ right[:, k]
+        if abs(values[k]) <= radius or abs(overlap) < 1e-6:
+            break
+        shares = (left[:, k].conj() * right[:, k] / overlap).real.clip(0)  # of each sensor
+        A = A * (radius / abs(values[k])) ** (shares / shares.max())[:, None]
+    return A / max(spectral_radius(A) / radius, 1)
 
 
 class _Objective:
@@ -92,8 +128,8 @@ class _Objective:
 
     def at(self, parameters: np.ndarray) -> _Point:
         parameters = parameters.copy()
-        excess = spectral_radius(self.model(parameters).A) / self._largest_radius
-        parameters[: self._support.sum()] /= max(excess, 1)
+        bounded = _within_radius(self.model(parameters).A, self._largest_radius)
+        parameters[: self._support.sum()] = bounded[self._support]
         model = self.model(parameters)
         engine, n = FullFilter(model), len(model.A)
         offset = parameters - self._centre
