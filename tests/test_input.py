@@ -40,8 +40,8 @@ FORMS = {
     "Fortran order": np.asfortranarray(padded(4)),
     "big-endian": padded(4).astype(">f8"),
     "masked": np.ma.array(np.nan_to_num(padded(6), nan=99).astype(int), mask=np.isnan(padded(6))),
-    "pandas": pd.DataFrame(RAGGED),
-    "nullable pandas": pd.DataFrame(RAGGED).convert_dtypes(),
+    "pandas": pd.DataFrame(padded(4)),
+    "nullable pandas": pd.DataFrame(padded(4)).convert_dtypes(),
     "polars": pl.DataFrame(padded(4), nan_to_null=True),
 }
 
