@@ -88,7 +88,9 @@ def bin_events(
     )
     Q = _mark(int(n_bins), len(names), first_rows, last_rows, columns[wanted])
     if not table.implementation.is_pandas():
-        return nw.from_numpy(Q, schema=names, backend=table.implementation).to_native()
+        # Column by column: given a square array, older polars guesses which way round it lies.
+        by_name = dict(zip(names, Q.T, strict=True))
+        return nw.from_dict(by_name, backend=table.implementation).to_native()
     pandas = nw.get_native_namespace(table)
     edges = (origin + np.arange(len(Q))) * width
     index = pandas.Index(
