@@ -65,9 +65,10 @@ class Index:
     def answer(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
         sketch, k, n = self.sketch, goal.k or MOST_K, len(self.collection)
         series = self.collection.series
-        if settings.n_candidates is None and (
-            n <= 2 * (goal.k or 0) + 24 or len(queries.values) * len(series.values) < _SMALL_JOB
-        ):  # screening would save less than it costs
+        # Screening a small job saves less than it costs. Its size depends on the batch, so it
+        # may choose only between exact searches.
+        is_small = len(queries.values) * len(series.values) < _SMALL_JOB and not self.calibration
+        if settings.n_candidates is None and (is_small or n <= 2 * (goal.k or 0) + 24):
             return brute_force(settings.measure, queries, series, goal)
         screen = Screen(self.collection, settings.measure, queries)
         if sketch is not None and settings.n_candidates is not None and goal.k is not None:

@@ -11,7 +11,7 @@ from ._stopping import LEAST_K, MOST_K, StoppingRule
 from ._walk import FIRST_ROUND, Walk
 
 
-def search_exactly(screen: Screen, goal: Goal, sketch: Sketch | None = None) -> Matches:
+def search_exactly(screen: Screen, goal: Goal, sketch: Sketch | None) -> Matches:
     """A sketch, if there is one, finds a tight cutoff before the scan starts."""
     rows = np.arange(count(screen.queries))
     costs = np.empty((len(rows), 0), np.float32)

@@ -81,6 +81,14 @@ def test_batch_threads_and_seed_fix_the_answer(cbf, search):
     assert_array_equal(DTWNeighbors(10, n_jobs=2, random_state=0).fit(X).kneighbors(Q)[1], ids)
 
 
+def test_a_lone_query_of_short_series_is_answered_as_in_a_batch():
+    Q, X = np.split(np.random.default_rng(0).normal(size=(30_100, 4)), [100])
+    search = DTWNeighbors(10, recall=0.5, random_state=0).fit(X)
+    assert search.score(Q) < 1
+    alone = [search.kneighbors(query[None])[1][0] for query in Q]
+    assert_array_equal(alone, search.kneighbors(Q)[1])
+
+
 def test_recall_can_be_raised_without_refitting(cbf):
     search = DTWNeighbors(10, recall=0.5, random_state=0).fit(cbf[0])
     assert search.score(cbf[1]) < 0.98
