@@ -1,7 +1,7 @@
 """Correct one-step predictions for the direct echo of recent events.
 
-One state per sensor gives one time scale. Real logs have more: a door stays open, and the toilet
-is flushed soon after its door closes. So the filter's log-odds are corrected by a small logistic
+Gaussian states cannot pass on a certain effect, nor keep a strict rhythm: a door stays open, and
+the toilet is flushed right after it closes. So the filter's log-odds are corrected by a small logistic
 regression, but only for sensors whose errors the recent events clearly predict.
 """
 
@@ -24,6 +24,19 @@ class Echo(NamedTuple):
 
     inputs: np.ndarray  # (sensors, k)
     weights: np.ndarray  # (sensors, 2 + k)
+
+    def embedded(self, sensors: np.ndarray, n_sensors: int) -> "Echo":
+        """The same echo, with its sensors placed among others that have none."""
+        whole = Echo(*(np.zeros((n_sensors, part.shape[1]), part.dtype) for part in self))
+        whole.inputs[sensors] = np.r_[sensors, n_sensors + sensors][self.inputs]
+        whole.weights[sensors] = self.weights
+        return whole
+
+
+class Assessment(NamedTuple):
+    echo: Echo
+    log_likelihood: float  # of the filter's own predictions
+    gain: float  # what the echo adds to that
 
 
 def no_echo(n_sensors: int) -> Echo:
@@ -69,7 +82,7 @@ def correction(
     return change
 
 
-def fit_echo(engine: Filter, recording: Recording) -> Echo:
+def fit_echo(engine: Filter, recording: Recording) -> Assessment:
     n = recording.n_sensors
     recording = recording.tail(min(_MAX_STEPS, _MAX_ENTRIES // n))
     values, odds = np.empty((2, n, recording.n_steps), np.float32)
@@ -80,7 +93,7 @@ def fit_echo(engine: Filter, recording: Recording) -> Echo:
         recent[:, steps] = recent_events(block, block_odds, starts, memory).T
     strengths = _score_tests(values, odds, recent)
     inputs = np.argsort(-strengths, axis=1, kind="stable")[:, :_N_INPUTS].copy()
-    weights = np.zeros((n, 2 + inputs.shape[1]))
+    weights, total_gain = np.zeros((n, 2 + inputs.shape[1])), 0.0
     for i in np.flatnonzero(strengths.max(axis=1) > 2 * np.log(2 * n) + 4):
         design = np.vstack([np.ones_like(odds[i]), odds[i], recent[inputs[i]]])
         seen = ~np.isnan(values[i])
@@ -89,8 +102,9 @@ def fit_echo(engine: Filter, recording: Recording) -> Echo:
         )
         # Picking the best few of many inputs gains this much by chance.
         if gain > freedom * (0.5 + np.log(2 * n / inputs.shape[1])):
-            weights[i] = fitted
-    return Echo(inputs, weights) if weights.any() else no_echo(n)
+            weights[i], total_gain = fitted, total_gain + gain
+    fit = np.nansum(log_likelihoods(values, odds), dtype=np.float64)
+    return Assessment(Echo(inputs, weights) if total_gain else no_echo(n), fit, total_gain)
 
 
 def _score_tests(values: np.ndarray, odds: np.ndarray, recent: np.ndarray) -> np.ndarray:

@@ -19,14 +19,12 @@ from skdtwnys._base import Estimator
 from skdtwnys._parameters import check_choice, check_count, is_number
 from skdtwnys._progress import progress
 from skdtwnys.dynamics import _echo, _inference
-from skdtwnys.dynamics._full_filter import FullFilter
 from skdtwnys.dynamics._input import as_matrix
 from skdtwnys.dynamics._learning import canonical_order, check_size, learn
-from skdtwnys.dynamics._model import Model
+from skdtwnys.dynamics._model import Drift, Model
 from skdtwnys.dynamics._moments import tally
 from skdtwnys.dynamics._recording import Recording, make_recording
 from skdtwnys.dynamics._simulation import as_generator, draw_first_state, simulate
-from skdtwnys.dynamics._steady_filter import SteadyFilter, steady_state
 
 
 class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
@@ -134,12 +132,9 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
             self._warn_of_constant_sensors(sums.is_constant)
             self._threshold, self._order = self.binarize, canonical_order(sums)
             recording, sums = recording.of_sensors(self._order), sums.of_sensors(self._order)
-            fit = learn(recording, sums, self.solver, self.alpha, self.fit_intercept, advance)
+            fit, echo = learn(recording, sums, self.solver, self.alpha, self.fit_intercept, advance)
             self._store(fit.model)
             self.n_iter_ = fit.n_iterations
-            echo = _echo.no_echo(recording.n_sensors)
-            if self.solver == "auto" and self.A_.any():
-                echo = _echo.fit_echo(self._filter(), recording)
             self._echo_inputs, self._echo_weights = echo
             if not fit.converged:
                 warnings.warn(
@@ -264,15 +259,16 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         """Keep a model whose sensors are in canonical order."""
         eigenvalues = np.linalg.eigvals(model.A).astype(complex)
         self.eigenvalues_ = eigenvalues[np.lexsort((-eigenvalues.imag, -np.abs(eigenvalues)))]
-        is_large = len(model.A) > _inference.FULL_COVARIANCE_UP_TO
-        self._steady_state = steady_state(model) if is_large else None
+        self._steady_state = _inference.steady_state_if_needed(model)
         (
             self.A_,
             self.noise_variance_,
             self.noise_loadings_,
             self.intercept_,
             self.initial_covariance_,
+            drift,
         ) = model.restricted_to(np.argsort(self._order))
+        self.drift_memory_, self.drift_variance_ = drift or np.zeros((2, len(model.A)))
 
     def _model(self) -> Model:
         """The model in canonical order, in fresh arrays even if the saved ones are mapped."""
@@ -282,13 +278,12 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
             self.noise_loadings_,
             self.intercept_,
             self.initial_covariance_,
+            Drift(self.drift_memory_, self.drift_variance_) if self.drift_variance_.any() else None,
         )
         return model.restricted_to(self._order)
 
     def _filter(self) -> _inference.Filter:
-        if self._steady_state is None:
-            return FullFilter(self._model())
-        return SteadyFilter(self._model(), np.array(self._steady_state))
+        return _inference.make_filter(self._model(), self._steady_state)
 
     def _echo(self) -> _echo.Echo:
         return _echo.Echo(np.array(self._echo_inputs), np.array(self._echo_weights))

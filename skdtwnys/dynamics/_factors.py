@@ -6,7 +6,7 @@ from scipy import linalg
 from skdtwnys.dynamics._model import Model
 from skdtwnys.dynamics._spectral import Scores
 
-_MAX_FACTORS = 4
+MAX_FACTORS = 4
 
 
 def _noise_precisions(scores: Scores) -> np.ndarray:
@@ -30,7 +30,7 @@ def with_new_factor(
 ) -> Model:
     """Add a factor if the standardised score of W has an eigenvalue well clear of the rest."""
     n, n_factors = model.loadings.shape
-    if n_factors >= min(_MAX_FACTORS, n // 2):
+    if n_factors >= min(MAX_FACTORS, n // 2):
         return model
     precisions = _noise_precisions(scores)
     errors = np.sqrt(precisions.T @ precisions / (len(precisions) * n_steps)) * (1 + skewness)

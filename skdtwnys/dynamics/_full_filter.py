@@ -47,7 +47,7 @@ class FullFilter:
     ) -> Tape:
         T, n = values.shape
         tape = Tape._make([*np.empty((3, T, n)), np.empty((T, n, 7)), *np.empty((2, T, n, n))])
-        A, _, _, intercept, initial = self.model
+        A, intercept, initial = self.model.A, self.model.intercept, self.model.initial_covariance
         _forward(values, starts, A, self._W, intercept, initial, *state, *tape)
         return tape
 

@@ -7,14 +7,16 @@ import numpy as np
 from scipy import sparse
 
 from skdtwnys._progress import Advance, silent
+from skdtwnys.dynamics._drift_filter import DriftFilter
 from skdtwnys.dynamics._full_filter import LARGEST_MEAN, LARGEST_VARIANCE, FullFilter
 from skdtwnys.dynamics._link import log_odds
+from skdtwnys.dynamics._model import Model
 from skdtwnys.dynamics._recording import Recording
-from skdtwnys.dynamics._steady_filter import SteadyFilter
+from skdtwnys.dynamics._steady_filter import SteadyFilter, steady_state
 
-FULL_COVARIANCE_UP_TO = 32  # sensors
+_FULL_COVARIANCE_UP_TO = 32  # sensors
 
-Filter = FullFilter | SteadyFilter
+Filter = FullFilter | SteadyFilter | DriftFilter
 State = tuple[np.ndarray, np.ndarray]
 
 
@@ -23,6 +25,19 @@ class Block(NamedTuple):
     values: np.ndarray
     starts: np.ndarray
     tape: Any
+
+
+def steady_state_if_needed(model: Model) -> np.ndarray | None:
+    is_needed = model.drift is None and len(model.A) > _FULL_COVARIANCE_UP_TO
+    return steady_state(model) if is_needed else None
+
+
+def make_filter(model: Model, steady: np.ndarray | None = None) -> Filter:
+    """Return the filter that suits the model. Passing `steady` saves computing it again."""
+    if model.drift is not None:
+        return DriftFilter(model, model.drift)
+    steady = steady_state_if_needed(model) if steady is None else np.array(steady)
+    return FullFilter(model) if steady is None else SteadyFilter(model, steady)
 
 
 def _run_block(engine: Filter, recording: Recording, steps: slice, state: State) -> Block:
@@ -57,7 +72,7 @@ def backwards(engine: Filter, recording: Recording, advance: Advance = silent) -
 def states(engine: Filter, recording: Recording, smooth: bool, advance: Advance) -> np.ndarray:
     """Return posterior means, in the user's order of rows and columns."""
     means = np.empty(recording.matrix.shape)
-    adjoint = np.zeros(recording.n_sensors)
+    adjoint = np.zeros_like(engine.new_state()[0])
     for steps, _, starts, tape in (backwards if smooth else forwards)(engine, recording, advance):
         block = engine.smooth(tape, starts, adjoint) if smooth else tape.filtered_mean
         recording.write(means, steps, block)
@@ -72,6 +87,9 @@ def predicted_odds(engine: Filter, tape: Any) -> np.ndarray:
 def future_odds(engine: Filter, state: State, n_steps: int) -> np.ndarray:
     """Return the log-odds of firing at the step that `state` predicts, and at those after it."""
     model = engine.model
+    if isinstance(engine, DriftFilter):
+        unseen = np.full((n_steps, len(model.A)), np.nan, np.float32)
+        return predicted_odds(engine, engine.forward(unseen, np.zeros(n_steps, bool), state))
     A, W = sparse.csr_array(model.A), model.W
     mean, covariance = state[0], engine.covariance(state)
     means, variances = np.empty((2, n_steps, len(mean)))

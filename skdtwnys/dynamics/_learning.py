@@ -1,4 +1,4 @@
-"""From a recording to a model: which sensors take part, and which stages run."""
+"""From a recording to a model: which sensors take part, and which solver runs."""
 
 import os
 
@@ -7,12 +7,11 @@ from scipy.special import logit
 
 from skdtwnys._progress import Advance
 from skdtwnys.dynamics import _alternating
-from skdtwnys.dynamics._model import Fit, Model, memoryless
-from skdtwnys.dynamics._moments import Tally, lagged_moments
-from skdtwnys.dynamics._polish import better_start, is_worth_polishing, polish
+from skdtwnys.dynamics._echo import Echo, no_echo
+from skdtwnys.dynamics._model import Drift, Fit, Model, memoryless
+from skdtwnys.dynamics._moments import Tally
 from skdtwnys.dynamics._recording import Recording
-from skdtwnys.dynamics._significance import shows_dynamics
-from skdtwnys.dynamics._whittle import choose_n_lags, fit_whittle
+from skdtwnys.dynamics._solver import fit_default
 
 _BYTES_PER_PAIR = 1800  # of sensors, at the peak of the spectral fit
 
@@ -50,7 +49,7 @@ def learn(
     alpha: float,
     fit_intercept: bool,
     advance: Advance,
-) -> Fit:
+) -> tuple[Fit, Echo]:
     """Model the sensors that vary; the others keep a constant rate."""
     if fit_intercept:
         # Half an event either way keeps a constant sensor's first change from being impossible.
@@ -61,35 +60,17 @@ def learn(
         varies = ~sums.is_constant | ((sums.observed > 0) & (sums.mean != 0.5))
     static, active = memoryless(logit(rates)), np.flatnonzero(varies)
     if not len(active):
-        return Fit(static, 1, True)
+        return Fit(static, 1, True), no_echo(len(rates))
     recording = recording.of_sensors(active)
     if solver == "alternating":
         fit = _alternating.fit_alternating(recording, static.intercept[active], alpha, advance)
+        echo = no_echo(len(active))
     else:
         # A probability is less noisy than the filter's likelihood assumes, which would bias it.
         is_binary = (sums.total - sums.squares).sum() < 0.01 * (sums.observed @ sums.variance)
-        fit = _fit_default(recording, rates[active], alpha, fit_intercept, is_binary, advance)
-    return fit._replace(model=_embedded(fit.model, active, static.intercept))
-
-
-def _fit_default(
-    recording: Recording,
-    rates: np.ndarray,
-    alpha: float,
-    fit_intercept: bool,
-    is_binary: bool,
-    advance: Advance,
-) -> Fit:
-    n_lags = choose_n_lags(recording.n_steps, recording.n_sensors)
-    moments = lagged_moments(recording, rates, n_lags)
-    if not shows_dynamics(moments):
-        return Fit(memoryless(logit(rates)), 1, True)
-    fit = fit_whittle(moments, alpha, advance)
-    if is_binary and is_worth_polishing(fit.model, recording.n_steps):
-        start = better_start(recording, fit.model, rates)
-        polished = polish(recording, start, fit_intercept, advance)
-        return polished._replace(n_iterations=fit.n_iterations + polished.n_iterations)
-    return fit
+        fit, echo = fit_default(recording, rates[active], alpha, fit_intercept, is_binary, advance)
+    model = _embedded(fit.model, active, static.intercept)
+    return fit._replace(model=model), echo.embedded(active, len(rates))
 
 
 def _embedded(part: Model, sensors: np.ndarray, intercept: np.ndarray) -> Model:
@@ -97,4 +78,8 @@ def _embedded(part: Model, sensors: np.ndarray, intercept: np.ndarray) -> Model:
     whole.A[block], whole.initial_covariance[block] = part.A, part.initial_covariance
     whole.own_noise[sensors], whole.loadings[sensors] = part.own_noise, part.loadings
     whole.intercept[sensors] = part.intercept
-    return whole
+    if part.drift is None:
+        return whole
+    drift = np.zeros((2, len(intercept)))
+    drift[:, sensors] = part.drift
+    return whole._replace(drift=Drift(*drift))

@@ -7,12 +7,20 @@ import numpy as np
 _MAX_DOUBLINGS = 20  # a memory beyond 2**20 steps counts as unstable
 
 
+class Drift(NamedTuple):
+    """A slow state s_t = memory s_{t-1} + noise for each sensor, which adds to its log-odds."""
+
+    memory: np.ndarray  # (sensors,)
+    variance: np.ndarray  # (sensors,), the stationary one
+
+
 class Model(NamedTuple):
     A: np.ndarray  # (sensors, sensors)
     own_noise: np.ndarray  # (sensors,); W = diag(own_noise) + loadings @ loadings.T
     loadings: np.ndarray  # (sensors, factors)
     intercept: np.ndarray  # (sensors,)
     initial_covariance: np.ndarray  # (sensors, sensors), of the first state of a run
+    drift: Drift | None = None
 
     @property
     def W(self) -> np.ndarray:
@@ -36,6 +44,7 @@ class Model(NamedTuple):
             self.loadings[sensors],
             self.intercept[sensors],
             self.initial_covariance[block],
+            self.drift and Drift(*(part[sensors] for part in self.drift)),
         )
 
 
@@ -51,6 +60,11 @@ def memoryless(intercept: np.ndarray, n_factors: int = 0) -> Model:
     return Model(
         np.zeros((n, n)), np.zeros(n), np.zeros((n, n_factors)), intercept, np.zeros((n, n))
     )
+
+
+def off_diagonal(matrix: np.ndarray) -> np.ndarray:
+    """Return a copy with zeros on the diagonal."""
+    return np.where(np.eye(len(matrix), dtype=bool), np.zeros((), matrix.dtype), matrix)
 
 
 def spectral_radius(A: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """Draw states and events from a model."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import expit
 
 from skdtwnys._jit import jit
 from skdtwnys.dynamics._full_filter import LARGEST_MEAN
-from skdtwnys.dynamics._model import Model
+from skdtwnys.dynamics._model import Drift, Model
 
 _BLOCK_ENTRIES = 2**19
 
@@ -36,15 +37,30 @@ def simulate(
     A, state = sparse.csr_array(model.A), first_state.copy()
     events = np.empty((n_steps, n), np.uint8)
     stride = max(_BLOCK_ENTRIES // n, 1)
+    drifts = _drift_blocks(model.drift, n_steps, stride, rng) if model.drift else None
     for start in range(0, n_steps, stride):
         count = min(stride, n_steps - start)
         block = rng.standard_normal((count, n)) * np.sqrt(model.own_noise)
         block += rng.standard_normal((count, n_factors)) @ model.loadings.T
         _replace_noise_by_states(A.data, A.indices, A.indptr, state, block)
+        if drifts:
+            block += next(drifts)
         events[start : start + count] = rng.random(block.shape) < expit(block + model.intercept)
         if states is not None:
             states[start : start + count] = block
     return events
+
+
+def _drift_blocks(
+    drift: Drift, n_steps: int, stride: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    A = sparse.diags_array(drift.memory, format="csr")
+    state = rng.standard_normal(len(drift.memory)) * np.sqrt(drift.variance)
+    for start in range(0, n_steps, stride):
+        block = rng.standard_normal((min(stride, n_steps - start), len(state)))
+        block *= np.sqrt(drift.variance * (1 - drift.memory**2))
+        _replace_noise_by_states(A.data, A.indices, A.indptr, state, block)
+        yield block
 
 
 @jit

@@ -47,11 +47,12 @@ def choose_n_lags(n_steps: int, n_sensors: int) -> int:
     return max(2, min(affordable, n_steps // 4))
 
 
-def fit_whittle(moments: Moments, alpha: float, advance: Advance) -> Fit:
+def fit_whittle(moments: Moments, alpha: float, allowed: np.ndarray, advance: Advance) -> Fit:
+    """`allowed` masks the entries of A that may become edges."""
     n = len(moments.rates)
     precision = np.float64 if n <= 100 else np.float32
     n_steps = max(float(np.median(moments.pairs[1])), 1.0)
-    thresholds = edge_thresholds(moments, alpha) / np.sqrt(n_steps)
+    thresholds = np.where(allowed, edge_thresholds(moments, alpha), np.inf) / np.sqrt(n_steps)
     skewness, table = spell_skewness(moments), signal_table(moments.rates)
     model = _first_guess(moments, n_steps)
     variances = state_variances(table, np.diag(model.initial_covariance))
