@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 
 from skdtwnys._progress import Advance
-from skdtwnys.dynamics._echo import log_likelihoods
+from skdtwnys.dynamics._logistic import log_likelihoods
 from skdtwnys.dynamics._model import Fit, Model, memoryless
 from skdtwnys.dynamics._recording import Recording
 

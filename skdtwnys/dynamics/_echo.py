@@ -12,9 +12,11 @@ from scipy.special import expit
 
 from skdtwnys._jit import jit
 from skdtwnys.dynamics._inference import Filter, forwards, predicted_odds
+from skdtwnys.dynamics._logistic import log_likelihoods, logistic_regression
 from skdtwnys.dynamics._recording import Recording
 
 FADING = 0.9  # per step, of the average of past rows
+_USUAL_FADING, _QUIET = 0.999, 0.01  # the latter in switches per step
 _N_INPUTS = 32  # for each sensor
 _MAX_STEPS, _MAX_ENTRIES = 100_000, 10_000_000  # the latest of these suffice for so few weights
 
@@ -28,7 +30,7 @@ class Echo(NamedTuple):
     def embedded(self, sensors: np.ndarray, n_sensors: int) -> "Echo":
         """The same echo, with its sensors placed among others that have none."""
         whole = Echo(*(np.zeros((n_sensors, part.shape[1]), part.dtype) for part in self))
-        whole.inputs[sensors] = np.r_[sensors, n_sensors + sensors][self.inputs]
+        whole.inputs[sensors] = np.r_[sensors, n_sensors + sensors, 2 * n_sensors][self.inputs]
         whole.weights[sensors] = self.weights
         return whole
 
@@ -37,23 +39,32 @@ class Assessment(NamedTuple):
     echo: Echo
     log_likelihood: float  # of the filter's own predictions
     gain: float  # what the echo adds to that
+    gain_from_others: float  # the part that a sensor's own past would not add
 
 
 def no_echo(n_sensors: int) -> Echo:
     return Echo(np.zeros((n_sensors, 0), np.intp), np.zeros((n_sensors, 2)))
 
 
+def new_memory(n_sensors: int) -> np.ndarray:
+    """The inputs for the coming step, then the two rates of switching and the steps they cover."""
+    return np.zeros(2 * n_sensors + 4)
+
+
 @jit
 def recent_events(
     values: np.ndarray, odds: np.ndarray, starts: np.ndarray, memory: np.ndarray
 ) -> np.ndarray:
-    """Return for each step the previous row, followed by a fading average of all earlier rows.
+    """Return for each step the previous row, a fading average of earlier rows, and the bustle.
 
-    The filter's prediction stands in for what was not observed. `memory` is updated in place.
+    The bustle is the log of how much more than usual all sensors have lately switched. The filter's
+    prediction stands in for what was not observed. `memory` is updated in place.
     """
     n = values.shape[1]
-    recent = np.empty((len(values), 2 * n), np.float32)
+    recent = np.empty((len(values), 2 * n + 1), np.float32)
+    bustle, lately, usually, count = memory[-4], memory[-3], memory[-2], memory[-1]
     for t in range(len(values)):
+        switches = 0.0
         for i in range(n):
             value = values[t, i]
             if starts[t] or value != value:
@@ -62,9 +73,20 @@ def recent_events(
                 if starts[t]:
                     memory[i] = memory[n + i] = expected
             recent[t, i], recent[t, n + i] = memory[i], memory[n + i]
+            switches += abs(value - memory[i])
             memory[i] = value
             average = FADING * memory[n + i] + (1 - FADING) * value
             memory[n + i] = average if average > 1e-12 else 0.0  # subnormal numbers are slow
+        recent[t, -1] = 0.0 if starts[t] else bustle
+        if starts[t]:  # nothing has switched yet
+            lately = usually = _QUIET
+            count = 0.0
+        else:
+            count += 1
+            lately += (switches + _QUIET - lately) * max(1 / count, 1 - FADING)
+            usually += (switches + _QUIET - usually) * max(1 / count, 1 - _USUAL_FADING)
+        bustle = np.log(lately / usually)
+    memory[-4], memory[-3], memory[-2], memory[-1] = bustle, lately, usually, count
     return recent
 
 
@@ -86,25 +108,22 @@ def fit_echo(engine: Filter, recording: Recording) -> Assessment:
     n = recording.n_sensors
     recording = recording.tail(min(_MAX_STEPS, _MAX_ENTRIES // n))
     values, odds = np.empty((2, n, recording.n_steps), np.float32)
-    recent, memory = np.empty((2 * n, recording.n_steps), np.float32), np.zeros(2 * n)
+    recent, memory = np.empty((2 * n + 1, recording.n_steps), np.float32), new_memory(n)
     for steps, block, starts, tape in forwards(engine, recording):
         block_odds = predicted_odds(engine, tape)
         values[:, steps], odds[:, steps] = block.T, block_odds.T
         recent[:, steps] = recent_events(block, block_odds, starts, memory).T
     strengths = _score_tests(values, odds, recent)
     inputs = np.argsort(-strengths, axis=1, kind="stable")[:, :_N_INPUTS].copy()
-    weights, total_gain = np.zeros((n, 2 + inputs.shape[1])), 0.0
+    weights, gains, own_gains = np.zeros((n, 2 + inputs.shape[1])), np.zeros(n), np.zeros(n)
     for i in np.flatnonzero(strengths.max(axis=1) > 2 * np.log(2 * n) + 4):
-        design = np.vstack([np.ones_like(odds[i]), odds[i], recent[inputs[i]]])
-        seen = ~np.isnan(values[i])
-        fitted, gain, freedom = _logistic_regression(
-            design.compress(seen, 1), odds[i, seen], values[i, seen]
-        )
+        fitted, gain, freedom = logistic_regression(values[i], odds[i], recent[inputs[i]])
         # Picking the best few of many inputs gains this much by chance.
-        if gain > freedom * (0.5 + np.log(2 * n / inputs.shape[1])):
-            weights[i], total_gain = fitted, total_gain + gain
+        if gain > freedom * (0.5 + np.log(len(recent) / inputs.shape[1])):
+            weights[i], gains[i] = fitted, gain
+            own_gains[i] = logistic_regression(values[i], odds[i], recent[[i, n + i]])[1] + freedom / 2
     fit = np.nansum(log_likelihoods(values, odds), dtype=np.float64)
-    return Assessment(Echo(inputs, weights) if total_gain else no_echo(n), fit, total_gain)
+    return Assessment(Echo(inputs, weights) if gains.any() else no_echo(n), fit, gains.sum(), (gains - own_gains).clip(0).sum())
 
 
 def _score_tests(values: np.ndarray, odds: np.ndarray, recent: np.ndarray) -> np.ndarray:
@@ -115,37 +134,3 @@ def _score_tests(values: np.ndarray, odds: np.ndarray, recent: np.ndarray) -> np
     spread = np.where(np.isnan(values), 0, expected * (1 - expected) + errors**2) / 2
     centred = recent - recent.mean(axis=1, keepdims=True)
     return (errors @ centred.T) ** 2 / (spread @ np.square(centred, out=centred).T + 0.1)
-
-
-def _logistic_regression(
-    design: np.ndarray, offset: np.ndarray, values: np.ndarray
-) -> tuple[np.ndarray, float, float]:
-    """Return weights under a standard normal prior, the nats gained, and the degrees of freedom."""
-
-    def evaluate(weights: np.ndarray) -> tuple[np.ndarray, float]:
-        odds = offset + weights.astype(np.float32) @ design
-        fit = log_likelihoods(values, odds).sum(dtype=np.float64)
-        return odds, fit - weights @ weights / 2
-
-    weights = np.zeros(len(design))
-    odds, best = evaluate(weights)
-    first = best
-    for _ in range(20):
-        expected = expit(odds)
-        gradient = design @ (values - expected) - weights
-        weighted = design * np.sqrt(expected * (1 - expected) + 1e-12)
-        covariance = np.linalg.inv(weighted @ weighted.T + np.eye(len(design)))
-        step = covariance @ gradient
-        if step @ gradient < 0.1:
-            break
-        for length in 0.4 ** np.arange(8):
-            trial_odds, trial = evaluate(weights + length * step)
-            if trial > best:
-                weights, odds, best = weights + length * step, trial_odds, trial
-                break
-    return weights, best - first, len(weights) - np.trace(covariance)
-
-
-def log_likelihoods(values: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds).clip(max=80)))
-    return values * odds - softplus

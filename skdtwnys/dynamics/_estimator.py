@@ -21,6 +21,7 @@ from skdtwnys._progress import progress
 from skdtwnys.dynamics import _echo, _inference
 from skdtwnys.dynamics._input import as_matrix
 from skdtwnys.dynamics._learning import canonical_order, check_size, learn
+from skdtwnys.dynamics._logistic import log_likelihoods
 from skdtwnys.dynamics._model import Drift, Model
 from skdtwnys.dynamics._moments import tally
 from skdtwnys.dynamics._recording import Recording, make_recording
@@ -185,7 +186,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         """
         total, count = 0.0, 0
         for _, values, odds in self._predictions(self._recording(X, sequence_ids)):
-            total += np.nansum(_echo.log_likelihoods(values, odds))
+            total += np.nansum(log_likelihoods(values, odds))
             count += int(np.count_nonzero(~np.isnan(values)))
         if not count:
             raise ValueError("X holds only NaN, so there is nothing to score.")
@@ -201,7 +202,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         """
         check_count("n_steps", n_steps)
         recording = self._recording(X, None)
-        engine, memory = self._filter(), np.zeros(2 * recording.n_sensors)
+        engine, memory = self._filter(), _echo.new_memory(recording.n_sensors)
         state = engine.new_state()
         for _ in self._predictions(recording, state, memory):
             pass
@@ -313,7 +314,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
         """Yield each block's steps, values and one-step log-odds."""
         engine, echo = self._filter(), self._echo()
-        memory = np.zeros(2 * recording.n_sensors) if memory is None else memory
+        memory = _echo.new_memory(recording.n_sensors) if memory is None else memory
         with progress(self.verbose, "predict", recording.n_steps) as advance:
             for steps, values, starts, tape in _inference.forwards(
                 engine, recording, advance, state

@@ -15,9 +15,10 @@ from skdtwnys.dynamics._full_filter import FullFilter
 from skdtwnys.dynamics._inference import backwards, forwards
 from skdtwnys.dynamics._link import match_rates
 from skdtwnys.dynamics._model import Fit, Model, spectral_radius
+from skdtwnys.dynamics._oscillation import SLOWEST_ANGLE
 from skdtwnys.dynamics._recording import Recording
 
-_MAX_SENSORS = 16
+MAX_SENSORS = 16
 _CHEAP_ENTRIES = 100_000
 _SLOW_RADIUS = 0.97
 _MAX_ITERATIONS = 400
@@ -34,11 +35,18 @@ class _Point(NamedTuple):
     curvature: np.ndarray  # a rough, positive definite Hessian
 
 
-def is_worth_polishing(model: Model, n_steps: int) -> bool:
+def is_cheap(n_sensors: int, n_steps: int) -> bool:
+    return n_sensors * n_steps <= _CHEAP_ENTRIES
+
+
+def is_worthwhile(model: Model, n_steps: int) -> bool:
     n = len(model.A)
-    return n <= _MAX_SENSORS and (
-        n * n_steps <= _CHEAP_ENTRIES or spectral_radius(model.A) > _SLOW_RADIUS
-    )
+    return n <= MAX_SENSORS and (is_cheap(n, n_steps) or spectral_radius(model.A) > _SLOW_RADIUS)
+
+
+def keeps_oscillating(A: np.ndarray, radius: float = _SLOW_RADIUS) -> bool:
+    eigenvalues = np.linalg.eigvals(A)
+    return bool(((np.abs(eigenvalues) > radius) & (np.abs(eigenvalues.imag) > SLOWEST_ANGLE)).any())
 
 
 def better_start(recording: Recording, model: Model, rates: np.ndarray) -> Model:
@@ -54,13 +62,14 @@ def better_start(recording: Recording, model: Model, rates: np.ndarray) -> Model
     intercept = match_rates(rates, variances)[0]
     loadings = np.sqrt(0.2 * noise)[:, None]
     unlinked = Model(np.diag(memory), 0.8 * noise, loadings, intercept, np.diag(variances))
+    return max(model, unlinked, key=lambda start: merit(recording, start))
 
-    def merit(start: Model) -> float:
-        blocks = forwards(FullFilter(start), recording)
-        fit = sum(block.tape.derivatives[..., 0].sum() for block in blocks)
-        return fit - np.count_nonzero(start.A) * np.log(recording.n_steps) / 2
 
-    return max(model, unlinked, key=merit)
+def merit(recording: Recording, model: Model) -> float:
+    """Return the filter's log-likelihood, less the BIC's charge for the entries of A."""
+    blocks = forwards(FullFilter(model), recording)
+    fit = sum(block.tape.derivatives[..., 0].sum() for block in blocks)
+    return fit - np.count_nonzero(model.A) * np.log(recording.n_steps) / 2
 
 
 def _within_radius(A: np.ndarray, radius: float) -> np.ndarray:
@@ -150,8 +159,7 @@ class _Objective:
 
 def polish(recording: Recording, model: Model, fit_intercept: bool, advance: Advance) -> Fit:
     fit = _minimise(_Objective(recording, model, model.A != 0, fit_intercept), advance)
-    eigenvalues = np.linalg.eigvals(fit.model.A)
-    if not ((np.abs(eigenvalues) > 0.99) & (np.abs(eigenvalues.imag) > 0.05)).any():
+    if not keeps_oscillating(fit.model.A, 0.99):
         return fit
     # An undamped oscillation fills only a plane, so many supports fit it, and a sparse one can
     # force spurious eigenvalues on the other directions. Open up each linked group of sensors.

@@ -53,6 +53,11 @@ class Recording:
     def of_sensors(self, sensors: np.ndarray) -> "Recording":
         return replace(self, columns=self.columns[sensors])
 
+    def stretch(self, first: int, n_steps: int) -> "Recording":
+        """Return steps that lie within one run, as a run of their own."""
+        rows = self.rows[first : first + n_steps]
+        return replace(self, rows=rows, remaining=np.arange(n_steps)[::-1].copy())
+
     def tail(self, n_steps: int) -> "Recording":
         return replace(self, rows=self.rows[-n_steps:], remaining=self.remaining[-n_steps:])
 

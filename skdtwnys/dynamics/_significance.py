@@ -1,15 +1,12 @@
 """How much evidence dynamics and edges need, allowing for the long tail of rare coincidences."""
 
 import numpy as np
-from scipy.linalg import toeplitz
 from scipy.special import xlog1py
 
-from skdtwnys.dynamics._model import off_diagonal
 from skdtwnys.dynamics._moments import Moments
 
-_LEVEL = 0.02
+LEVEL = 0.02
 _LAG_WINDOWS = ((1, 1), (2, 2), (1, 4), (1, 16), (1, 64))
-_SUGGESTIVE = 3.2  # a z-score that about 1% of independent pairs reach in some window
 
 
 def shows_dynamics(moments: Moments) -> bool:
@@ -32,7 +29,7 @@ def shows_dynamics(moments: Moments) -> bool:
         largest_term = np.outer(reach, reach)
         excess = np.abs(mean) * largest_term
         surprise = count / largest_term**2 * (xlog1py(1 + excess, excess) - excess)
-        if (surprise > np.log(n_tests / _LEVEL)).any():
+        if (surprise > np.log(n_tests / LEVEL)).any():
             return True
     return False
 
@@ -55,46 +52,9 @@ def edge_thresholds(moments: Moments, alpha: float) -> np.ndarray:
     normal = normal_threshold(len(moments.rates), alpha)
     # A flat margin covers moderate skewness. Were the bar always lower for frequent sensors, they
     # would be picked as stand-ins for the rarer true drivers that they resemble.
-    return np.maximum(_cornish_fisher(normal, moments), 1.15 * normal)
+    return np.maximum(cornish_fisher(normal, moments), 1.15 * normal)
 
 
-def _cornish_fisher(normal: float, moments: Moments) -> np.ndarray:
+def cornish_fisher(normal: float, moments: Moments) -> np.ndarray:
     """Raise a threshold on z-scores by each pair's skewness."""
     return normal + max(normal**2 - 1, 0) / 6 * spell_skewness(moments)
-
-
-def may_be_linked(moments: Moments) -> np.ndarray:
-    """Mask the pairs that seem to depend on each other, and those of clearly dependent sensors.
-
-    This is Haugh's test: once each sensor is whitened, its own memory causes no correlation.
-    """
-    whitened = _whitened_correlations(moments.correlations)
-    windows = [whitened[:1], whitened[1:2], whitened[1:5], whitened[1:]]
-    z = np.max([np.abs(window.sum(axis=0)) / np.sqrt(len(window)) for window in windows], axis=0)
-    z = off_diagonal(np.maximum(z, z.T) * np.sqrt(moments.pairs[1]))
-    clear = np.sqrt(2 * np.log(len(z) ** 2 * len(windows) / _LEVEL))
-    is_dependent = (z > _cornish_fisher(clear, moments)).any(axis=1)
-    return (z > _cornish_fisher(_SUGGESTIVE, moments)) | np.outer(is_dependent, is_dependent)
-
-
-def _whitened_correlations(correlations: np.ndarray) -> np.ndarray:
-    """Return the lagged correlations of the errors of each sensor's autoregression.
-
-    The autoregressions use up half of the lags.
-    """
-    order, own = (len(correlations) - 1) // 2, np.einsum("kii->ik", correlations)
-    filters = np.array([_whitening_filter(row[: order + 1]) for row in own]).T
-    two_sided = np.concatenate([correlations[order:0:-1].swapaxes(1, 2), correlations])
-    later = np.einsum("kiju,ui->kij", _windows(two_sided, order), filters[::-1])
-    return np.einsum("kijv,vj->kij", _windows(later, order), filters)
-
-
-def _whitening_filter(autocorrelations: np.ndarray) -> np.ndarray:
-    # Gaps and rounding can leave the matrix short of positive definite.
-    values, vectors = np.linalg.eigh(toeplitz(autocorrelations))
-    inverse_row = vectors @ (vectors[0] / values.clip(1e-5))
-    return inverse_row / np.sqrt(inverse_row[0])
-
-
-def _windows(stack: np.ndarray, order: int) -> np.ndarray:
-    return np.lib.stride_tricks.sliding_window_view(stack, order + 1, axis=0)

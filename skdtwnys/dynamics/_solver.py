@@ -1,19 +1,38 @@
 """The default solver: fit a network of states, and reconsider it if its errors can be predicted."""
 
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import logit
 
 from skdtwnys._progress import Advance
-from skdtwnys.dynamics import _echo
-from skdtwnys.dynamics._echo import Echo
+from skdtwnys.dynamics import _echo, _polish
+from skdtwnys.dynamics._dependence import may_be_linked
 from skdtwnys.dynamics._inference import make_filter
 from skdtwnys.dynamics._model import Fit, memoryless, off_diagonal
 from skdtwnys.dynamics._moments import lagged_moments
-from skdtwnys.dynamics._polish import better_start, is_worth_polishing, polish
+from skdtwnys.dynamics._oscillation import opening_steps, oscillator
 from skdtwnys.dynamics._recording import Recording
-from skdtwnys.dynamics._significance import may_be_linked, shows_dynamics
+from skdtwnys.dynamics._significance import shows_dynamics
 from skdtwnys.dynamics._triggers import fit_triggers
 from skdtwnys.dynamics._whittle import choose_n_lags, fit_whittle
+
+_CHANCE_GAIN = 1.0  # nats for each sensor: among many, a few get an echo by luck
+_HANDICAP = 2.5  # separates simulated cascades from networks whose sensors stick or drift
+
+
+class _Candidate(NamedTuple):
+    fit: Fit
+    assessment: _echo.Assessment
+
+    @property
+    def edges(self) -> np.ndarray:
+        return off_diagonal(self.fit.model.A) != 0
+
+    @property
+    def misses_something(self) -> bool:
+        return self.assessment.gain > _CHANCE_GAIN * len(self.fit.model.A)
 
 
 def fit_default(
@@ -23,37 +42,58 @@ def fit_default(
     fit_intercept: bool,
     is_binary: bool,
     advance: Advance,
-) -> tuple[Fit, Echo]:
-    n = recording.n_sensors
-    moments = lagged_moments(recording, rates, choose_n_lags(recording.n_steps, n))
-    if not shows_dynamics(moments):
+) -> tuple[Fit, _echo.Echo]:
+    n, n_steps = recording.n_sensors, recording.n_steps
+    moments = lagged_moments(recording, rates, choose_n_lags(n_steps, n))
+    opening, is_small = opening_steps(recording), n <= _polish.MAX_SENSORS
+    rotation = oscillator(opening, rates, fit_intercept) if is_binary and is_small else None
+    if rotation is None and not shows_dynamics(moments):
         return Fit(memoryless(logit(rates)), 1, True), _echo.no_echo(n)
 
-    def fit_network(allowed: np.ndarray) -> Fit:
-        fit = fit_whittle(moments, alpha, allowed, advance)
-        if not (is_binary and is_worth_polishing(fit.model, recording.n_steps)):
-            return fit
-        start = better_start(recording, fit.model, rates)
-        polished = polish(recording, start, fit_intercept, advance)
-        return polished._replace(n_iterations=fit.n_iterations + polished.n_iterations)
+    def assessed(fit: Fit) -> _Candidate:
+        return _Candidate(fit, _echo.fit_echo(make_filter(fit.model), recording))
 
-    def assess(fit: Fit) -> _echo.Assessment:
-        return _echo.fit_echo(make_filter(fit.model), recording)
+    def needs_polish(fit: Fit) -> bool:
+        return is_binary and _polish.is_worthwhile(fit.model, n_steps)
 
-    network = fit_network(np.ones((n, n), bool))
-    first = assess(network)
-    if not first.gain:
-        return network, first.echo
-    if is_binary and fit_intercept:
-        triggers = fit_triggers(recording, rates, alpha, advance)
-        second = assess(triggers)
-        # A network can mimic triggers with wrong edges, so it must win by more than it misses.
-        handicap = first.gain if off_diagonal(triggers.model.A).any() else 0
-        if second.log_likelihood > first.log_likelihood - handicap:
-            return triggers, second.echo
-    # A state that lacks a time scale or a rhythm borrows one from an unrelated sensor.
-    allowed = may_be_linked(moments)
-    if off_diagonal(network.model.A * ~allowed).any():
-        network = fit_network(allowed)
-        return network, assess(network).echo
-    return network, first.echo
+    def finished(fit: Fit) -> _Candidate:
+        if needs_polish(fit):
+            start = _polish.better_start(recording, fit.model, rates)
+            polished = _polish.polish(recording, start, fit_intercept, advance)
+            fit = polished._replace(n_iterations=fit.n_iterations + polished.n_iterations)
+        return assessed(fit)
+
+    @cache
+    def triggers() -> _Candidate:
+        return assessed(fit_triggers(recording, rates, alpha, advance))
+
+    def loses(network: _Candidate) -> bool:
+        is_in_doubt = is_binary and fit_intercept and network.misses_something
+        return is_in_doubt and _loses_to(network, triggers())
+
+    rough = fit_whittle(moments, alpha, np.ones((n, n), bool), advance)
+    if rotation is not None:
+        start = max(rough.model, rotation, key=lambda model: _polish.merit(opening, model))
+        rough = rough._replace(model=start)
+    # A long polish is wasted on a network that loses to clear triggers, unless it oscillates.
+    polish_is_long = needs_polish(rough) and not _polish.is_cheap(n, n_steps)
+    may_skip = polish_is_long and not _polish.keeps_oscillating(rough.model.A)
+    if may_skip and loses(assessed(rough)) and triggers().edges.any():
+        return triggers().fit, triggers().assessment.echo
+    best = finished(rough)
+    if best.misses_something and not loses(best):
+        # A state that lacks a time scale or a rhythm borrows one from an unrelated sensor.
+        allowed = may_be_linked(moments) | (rotation is not None and rotation.A != 0)
+        if (best.edges & ~allowed).any():
+            best = finished(fit_whittle(moments, alpha, allowed, advance))
+    if loses(best):
+        best = triggers()
+    return best.fit, best.assessment.echo
+
+
+def _loses_to(network: _Candidate, triggers: _Candidate) -> bool:
+    """With wrong edges a network mimics triggers well, so the effects it misses count against it."""
+    lead = network.assessment.log_likelihood - triggers.assessment.log_likelihood
+    if not triggers.edges.any():
+        return lead < 0
+    return not network.edges.any() or lead < _HANDICAP * network.assessment.gain_from_others
