@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Estimator(BaseEstimator):
@@ -28,6 +28,10 @@ class Estimator(BaseEstimator):
                 f"skdtwnys reads formats up to {FORMAT_VERSION}. Upgrade skdtwnys to load it."
             )
         self.__dict__.update(state)
+        self._migrate(version)
+
+    def _migrate(self, version: int) -> None:
+        """Bring the attributes of a saved estimator from that format up to the current one."""
 
     @contextmanager
     def _unchanged_on_failure(self) -> Iterator[None]:

@@ -12,6 +12,11 @@ from saved.write import examples
 from skdtwnys import DTWNeighbors, DTWNeighborsRegressor, NystromDTWEmbedding, _base
 
 
+def saved_cases(version):
+    path = Path(__file__).parent / "saved" / f"format_{version}.pickle.gz"
+    return pickle.loads(gzip.decompress(path.read_bytes()))
+
+
 def assert_all_answer_as_saved(cases):
     for estimator, method, queries, expected in cases:
         for ours, saved in zip(getattr(estimator, method)(queries), expected, strict=True):
@@ -20,10 +25,16 @@ def assert_all_answer_as_saved(cases):
 
 @pytest.mark.parametrize("version", range(1, _base.FORMAT_VERSION + 1))
 def test_every_format_still_loads(version):
-    path = Path(__file__).parent / "saved" / f"format_{version}.pickle.gz"
-    cases = pickle.loads(gzip.decompress(path.read_bytes()))
+    cases = saved_cases(version)
     assert_all_answer_as_saved(cases)
     assert any(getattr(case[0], "_index", None) and case[0]._index.calibration for case in cases)
+
+
+def test_dynamics_saved_without_drifts_get_none():
+    old, new = (saved_cases(version)[-1][0] for version in (1, 2))
+    assert vars(old).keys() == vars(new).keys()
+    assert_array_equal([old.drift_memory_, old.drift_variance_], np.zeros((2, 6)))
+    assert new.drift_variance_.all()
 
 
 def test_a_pickle_names_only_public_classes_and_numpy():

@@ -39,7 +39,10 @@ def coincidences(engine: Filter, recording: Recording) -> list[Coincidences]:
         _past_states(tape.filtered_fast / deviations, starts, memory, inputs[1], inputs[2])
         for sums, total, y in zip(products, totals, inputs, strict=True):
             squares = y * y
-            sums += [inputs[0].T @ y, cumulants[0].T @ squares, cumulants[1].T @ (squares * y), y.T @ y]
+            sums[0] += inputs[0].T @ y
+            sums[1] += cumulants[0].T @ squares
+            sums[2] += cumulants[1].T @ (squares * y)
+            sums[3] += y.T @ y
             total += np.ones(len(y), np.float32) @ y
     means = totals / recording.n_steps
     windows = []

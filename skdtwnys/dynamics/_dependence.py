@@ -50,7 +50,7 @@ def _whitening_filter(autocorrelations: np.ndarray) -> np.ndarray:
 
 
 def _shared_rhythm(correlations: np.ndarray) -> np.ndarray:
-    """Return each pair's largest swing over the lags, in Bartlett's standard errors for one step."""
+    """Return each pair's largest swing over the lags, in Bartlett's errors for one step."""
     swings = _two_sided(correlations, len(correlations) - 1)
     swings -= swings.mean(axis=0)  # slow drifts raise all lags alike, beyond that error
     own = np.einsum("kii->ki", swings)

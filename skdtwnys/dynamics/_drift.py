@@ -45,13 +45,13 @@ def fit_unlinked(recording: Recording, rates: np.ndarray) -> Model:
 
 
 def repeats_and_changes(recording: Recording, rates: np.ndarray, lags: np.ndarray) -> np.ndarray:
-    """Count by lag and sensor the pairs of steps that both show the rarer value, and that differ."""
+    """Count each lag's pairs of steps that both show the rarer value, and that differ."""
     counts = np.zeros((2, len(lags), recording.n_sensors))
     for steps in recording.blocks():
         values = recording.read(slice(steps.start, steps.stop + lags[-1]))
         seen = ~np.isnan(values)
         rarer = seen & ((values > 0.5) == (rates <= 0.5))
-        codes = seen.astype(np.uint8) + rarer
+        codes = np.ascontiguousarray((seen.astype(np.uint8) + rarer).T)
         _count_pairs(codes, recording.remaining[steps], lags, counts)
     return counts
 
@@ -60,15 +60,17 @@ def repeats_and_changes(recording: Recording, rates: np.ndarray, lags: np.ndarra
 def _count_pairs(
     codes: np.ndarray, remaining: np.ndarray, lags: np.ndarray, counts: np.ndarray
 ) -> None:
-    """`codes` are 0 where unobserved, 1 for the usual value and 2 for the rarer one."""
-    for t in range(len(remaining)):
-        for k in range(len(lags)):
-            if lags[k] <= remaining[t]:
-                early, late = codes[t], codes[t + lags[k]]
-                repeats, changes = counts[0, k], counts[1, k]
-                for i in range(len(early)):
-                    repeats[i] += early[i] * late[i] == 4
-                    changes[i] += early[i] * late[i] == 2
+    """`codes` is (sensors, steps): 0 if unobserved, 1 for the usual value, 2 for the rarer."""
+    for i in range(len(codes)):
+        for k, lag in enumerate(lags):
+            early, late = codes[i], codes[i, lag:]
+            repeats = changes = 0
+            for t in range(min(len(remaining), len(late))):
+                product = early[t] * late[t] * (lag <= remaining[t])
+                repeats += product == 4
+                changes += product == 2
+            counts[0, k, i] += repeats
+            counts[1, k, i] += changes
 
 
 def variogram(
@@ -99,7 +101,9 @@ def _split_variogram(
     def fit(fast: float, slow: float) -> tuple[float, float, float, np.ndarray]:
         curves = 1 - np.array([0, fast, slow]) ** np.r_[lags, np.inf][:, None]
         shares, misfit = nnls(curves * weights[:, None], target)
-        return misfit**2 + _MEMORY_COST * (fast > 0), fast, slow, shares
+        # A faint state with a memory would leave the events themselves to the coin.
+        is_faint = fast > 0 and shares[1] < shares[0] / 2
+        return np.inf if is_faint else misfit**2 + _MEMORY_COST * (fast > 0), fast, slow, shares
 
     fits = (fit(fast, slow) for fast in _FAST_MEMORIES for slow in _SLOW_MEMORIES if slow > fast)
     _, fast, slow, (white, fast_share, slow_share) = min(fits, key=lambda result: result[0])

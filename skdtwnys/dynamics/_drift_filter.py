@@ -29,7 +29,7 @@ class DriftFilter:
 
     def __init__(self, model: Model, drift: Drift) -> None:
         self.model = model
-        self.block_steps = max(2**16 // len(model.A), 256)
+        self.block_steps = max(2**16 // len(model.A), 512)
         A = sparse.csr_array(model.A)
         self._A, self._drift = (A.data, A.indices, A.indptr), drift
         self._variance = np.diag(model.initial_covariance).copy()

@@ -1,8 +1,8 @@
 """Correct one-step predictions for the direct echo of recent events.
 
 Gaussian states cannot pass on a certain effect, nor keep a strict rhythm: a door stays open, and
-the toilet is flushed right after it closes. So the filter's log-odds are corrected by a small logistic
-regression, but only for sensors whose errors the recent events clearly predict.
+the toilet is flushed right after it closes. So the filter's log-odds are corrected by a small
+logistic regression, but only for sensors whose errors the recent events clearly predict.
 """
 
 from typing import NamedTuple
@@ -39,7 +39,6 @@ class Assessment(NamedTuple):
     echo: Echo
     log_likelihood: float  # of the filter's own predictions
     gain: float  # what the echo adds to that
-    gain_from_others: float  # the part that a sensor's own past would not add
 
 
 def no_echo(n_sensors: int) -> Echo:
@@ -115,15 +114,14 @@ def fit_echo(engine: Filter, recording: Recording) -> Assessment:
         recent[:, steps] = recent_events(block, block_odds, starts, memory).T
     strengths = _score_tests(values, odds, recent)
     inputs = np.argsort(-strengths, axis=1, kind="stable")[:, :_N_INPUTS].copy()
-    weights, gains, own_gains = np.zeros((n, 2 + inputs.shape[1])), np.zeros(n), np.zeros(n)
+    weights, gains = np.zeros((n, 2 + inputs.shape[1])), np.zeros(n)
     for i in np.flatnonzero(strengths.max(axis=1) > 2 * np.log(2 * n) + 4):
         fitted, gain, freedom = logistic_regression(values[i], odds[i], recent[inputs[i]])
         # Picking the best few of many inputs gains this much by chance.
         if gain > freedom * (0.5 + np.log(len(recent) / inputs.shape[1])):
             weights[i], gains[i] = fitted, gain
-            own_gains[i] = logistic_regression(values[i], odds[i], recent[[i, n + i]])[1] + freedom / 2
     fit = np.nansum(log_likelihoods(values, odds), dtype=np.float64)
-    return Assessment(Echo(inputs, weights) if gains.any() else no_echo(n), fit, gains.sum(), (gains - own_gains).clip(0).sum())
+    return Assessment(Echo(inputs, weights) if gains.any() else no_echo(n), fit, gains.sum())
 
 
 def _score_tests(values: np.ndarray, odds: np.ndarray, recent: np.ndarray) -> np.ndarray:

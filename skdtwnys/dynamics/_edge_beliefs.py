@@ -58,7 +58,7 @@ def infer_edges(windows: list[Coincidences], advance: Advance) -> Inference:
     hints = [np.minimum(same_step.evidence, same_step.evidence.T), _hints(later, 0.0).evidence]
     beliefs, chance, by_chance = _no_beliefs(n), np.zeros((n, n)), [0.2, 0.2]
     prior, positive_share = np.full((n, n), -np.log(n + 9)), 0.5
-    for sweep in range(1, _MAX_SWEEPS + 1):  # noqa: B007
+    for sweep in range(1, _MAX_SWEEPS + 1):
         together, lingering = map(_hint_log_odds, hints, by_chance)
         # An edge the other way would account for firing in the same step just as well.
         priors = prior + lingering + np.array([together, np.full((n, n), np.log(_MIRROR_ODDS))])
@@ -104,7 +104,7 @@ def _share_with_hint(evidence: np.ndarray, share: float, unlinked: np.ndarray) -
 
 
 def _row_log_odds(chance: np.ndarray) -> np.ndarray:
-    """Judge each edge by the rest of its row, since some sensors answer to many and some to none."""
+    """Judge each edge by the rest of its row, as some sensors answer to many, some to none."""
     n = len(chance)
     overall = (chance.sum() + 0.1) / n**2
     return logit((chance.sum(axis=1, keepdims=True) - chance + overall) / n)

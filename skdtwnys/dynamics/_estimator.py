@@ -33,7 +33,8 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     Each sensor has a hidden state. The states follow ``x_t = A x_{t-1} + N(0, W)``, and sensor i
     fires with probability ``sigmoid(x_t[i] + b[i])``. A is sparse, and W is diagonal plus a few
-    factors of noise that the sensors share.
+    factors of noise that the sensors share. Where the data has two time scales, as alarm logs do,
+    each sensor also gets a drift of its own, which adds to its state and drives no other sensor.
 
     After ``set_output(transform="pandas")`` or ``"polars"``, every method that returns a column
     for each sensor returns a DataFrame with the sensors' names.
@@ -43,9 +44,10 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
     alpha : float, default=1.0
         How much evidence an edge needs. Larger values give a sparser `A_`.
     solver : {"auto", "alternating"}, default="auto"
-        "auto" fits the lagged correlations by Whittle's likelihood, and returns A = 0 where the
-        order of the rows carries no information. "alternating" is the solver of Nguyen and Washio,
-        for comparison: far less accurate, and limited to 32 sensors.
+        "auto" fits the lagged correlations by Whittle's likelihood, or direct triggers beside
+        drifts where those suit the data better. It returns A = 0 where the order of the rows
+        carries no information. "alternating" is the solver of Nguyen and Washio, for comparison:
+        far less accurate, and limited to 32 sensors.
     inference : {"filter", "smooth"}, default="filter"
         What `transform` estimates each state from: the rows up to its own, or all rows.
     fit_intercept : bool, default=True
@@ -70,6 +72,10 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         The shared noise: ``W = diag(noise_variance_) + noise_loadings_ @ noise_loadings_.T``.
     initial_covariance_ : ndarray of shape (n_sensors, n_sensors)
         The covariance of the first state of a run.
+    drift_memory_ : ndarray of shape (n_sensors,)
+        The share of each sensor's drift that is left after one step.
+    drift_variance_ : ndarray of shape (n_sensors,)
+        The variance of each sensor's drift; all zero if the model has no drifts.
     n_iter_ : int
         The number of iterations that the solver ran.
     n_features_in_ : int
@@ -158,7 +164,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         Returns
         -------
         ndarray of shape (n_steps, n_sensors)
-            Posterior means, given the rows that `inference` allows.
+            Posterior means of state plus drift, given the rows that `inference` allows.
         """
         check_choice("inference", self.inference, ("filter", "smooth"))
         recording, smooth = self._recording(X, sequence_ids), self.inference == "smooth"
@@ -233,6 +239,10 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    def _migrate(self, version: int) -> None:
+        if version < 2 and hasattr(self, "A_"):
+            self.drift_memory_, self.drift_variance_ = np.zeros((2, len(self.A_)))
 
     def _check_parameters(self) -> None:
         if not (is_number(self.alpha) and 0 < self.alpha < np.inf):

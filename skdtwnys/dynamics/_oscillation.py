@@ -20,7 +20,7 @@ _LEVEL = 0.001
 
 def opening_steps(recording: Recording) -> Recording:
     """Return the start of the longest run, within which an oscillation keeps its phase."""
-    first = recording.remaining.argmax()
+    first = int(recording.remaining.argmax())
     return recording.stretch(first, min(recording.remaining[first] + 1, _MAX_STEPS))
 
 
@@ -50,10 +50,10 @@ def oscillator(recording: Recording, rates: np.ndarray, fit_intercept: bool) -> 
 
 
 def _relative_powers(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return angles, and each sensor's periodogram over its level nearby: exponential in noise."""
+    """Return angles, and each sensor's periodogram over its mean nearby: exponential in noise."""
     size = 2 * fft.next_fast_len(_PADDING * len(centred) // 2, real=True)
     angles, powers = 2 * np.pi * fft.rfftfreq(size), np.abs(fft.rfft(centred.T, size)) ** 2
     inside = (angles > SLOWEST_ANGLE) & (angles < np.pi - SLOWEST_ANGLE)
     bands = np.array_split(powers[:, inside], max(inside.sum() // (_PADDING * _BAND), 1), axis=1)
-    levels = [np.median(band[:, ::_PADDING], axis=1, keepdims=True) / np.log(2) for band in bands]
-    return angles[inside], np.hstack([b / (v + 1e-12) for b, v in zip(bands, levels, strict=True)])
+    relative = [band / (band.mean(axis=1, keepdims=True) + 1e-12) for band in bands]
+    return angles[inside], np.hstack(relative)

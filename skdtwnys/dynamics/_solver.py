@@ -11,15 +11,14 @@ from skdtwnys.dynamics import _echo, _polish
 from skdtwnys.dynamics._dependence import may_be_linked
 from skdtwnys.dynamics._inference import make_filter
 from skdtwnys.dynamics._model import Fit, memoryless, off_diagonal
-from skdtwnys.dynamics._moments import lagged_moments
+from skdtwnys.dynamics._moments import Moments, lagged_moments
 from skdtwnys.dynamics._oscillation import opening_steps, oscillator
 from skdtwnys.dynamics._recording import Recording
 from skdtwnys.dynamics._significance import shows_dynamics
 from skdtwnys.dynamics._triggers import fit_triggers
 from skdtwnys.dynamics._whittle import choose_n_lags, fit_whittle
 
-_CHANCE_GAIN = 1.0  # nats for each sensor: among many, a few get an echo by luck
-_HANDICAP = 2.5  # separates simulated cascades from networks whose sensors stick or drift
+_HANDICAP = 3  # on simulated cascades, a network leads by up to twice what it misses
 
 
 class _Candidate(NamedTuple):
@@ -32,7 +31,7 @@ class _Candidate(NamedTuple):
 
     @property
     def misses_something(self) -> bool:
-        return self.assessment.gain > _CHANCE_GAIN * len(self.fit.model.A)
+        return self.assessment.gain > 0
 
 
 def fit_default(
@@ -69,7 +68,7 @@ def fit_default(
 
     def loses(network: _Candidate) -> bool:
         is_in_doubt = is_binary and fit_intercept and network.misses_something
-        return is_in_doubt and _loses_to(network, triggers())
+        return is_in_doubt and _loses_to(network, triggers(), moments)
 
     rough = fit_whittle(moments, alpha, np.ones((n, n), bool), advance)
     if rotation is not None:
@@ -91,9 +90,20 @@ def fit_default(
     return best.fit, best.assessment.echo
 
 
-def _loses_to(network: _Candidate, triggers: _Candidate) -> bool:
-    """With wrong edges a network mimics triggers well, so the effects it misses count against it."""
+def _loses_to(network: _Candidate, triggers: _Candidate, moments: Moments) -> bool:
     lead = network.assessment.log_likelihood - triggers.assessment.log_likelihood
     if not triggers.edges.any():
-        return lead < 0
-    return not network.edges.any() or lead < _HANDICAP * network.assessment.gain_from_others
+        return lead + network.assessment.gain < triggers.assessment.gain
+    # With wrong edges a network mimics direct effects well, so what it misses counts against it.
+    handicap = _HANDICAP * network.assessment.gain * _are_direct(triggers.edges, moments)
+    return lead < handicap or not network.edges.any()
+
+
+def _are_direct(edges: np.ndarray, moments: Moments) -> bool:
+    """Tell whether linked sensors follow each other more closely than they follow themselves.
+
+    States with a memory do not, while events that set each other off do so many times over.
+    """
+    brief = moments.correlations[1] - moments.correlations[-1]
+    own = np.abs(np.diag(brief))
+    return (brief[edges] ** 2).sum() > np.outer(own, own)[edges].sum()

@@ -57,7 +57,9 @@ def _with_memory_in_A(model: Model, drift: Drift) -> Model:
     is_tied = edges.any(axis=0) | edges.any(axis=1) | model.loadings.any(axis=1)
     swap = ~is_tied & (drift.memory * drift.variance > np.abs(own) * variance)
     own, other = np.where(swap, [drift.memory, own], [own, drift.memory])
-    variance, other_variance = np.where(swap, [drift.variance, variance], [variance, drift.variance])
+    variance, other_variance = np.where(
+        swap, [drift.variance, variance], [variance, drift.variance]
+    )
     return model._replace(
         A=edges + np.diag(own),
         own_noise=np.where(swap, variance * (1 - own**2), model.own_noise),

@@ -12,8 +12,8 @@ from scipy.special import logit
 
 from .._parameters import check_count, is_integer
 from .._validation.numbers import to_floats
-from ..dynamics._logistic import log_likelihoods
 from ..dynamics._input import as_matrix
+from ..dynamics._logistic import log_likelihoods
 from ..dynamics._recording import make_recording
 from ._canvas import axes_grid, pyplot
 from ._inputs import as_final_step_sees, choose, fitted_dynamics, sensor_names_of

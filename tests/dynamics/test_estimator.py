@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sensor_logs import cascades
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
@@ -26,11 +27,16 @@ SMALL = make_binary_dynamics(3000, 4, random_state=0)[0]
 NAMES = ["tap", "door", "lamp", "fan"]
 
 
-@pytest.fixture(scope="module", params=[5, 36], ids=["full covariance", "steady correlations"])
+@pytest.fixture(scope="module", params=["FullFilter", "SteadyFilter", "DriftFilter"])
 def fitted(request):
-    Q = make_binary_dynamics(8000, request.param, random_state=1)[0]
+    if request.param == "DriftFilter":
+        Q = cascades(0, 20_000, 8, drift=0.7, rates=(0.01, 0.05))[0]
+    else:
+        Q = make_binary_dynamics(8000, 5 if "Full" in request.param else 36, random_state=1)[0]
     Q[1:, 0] |= Q[:-1, 1]  # an echo, so that predictions take that path too
-    return BinaryLinearDynamics().fit(Q), Q
+    model = BinaryLinearDynamics().fit(Q)
+    assert type(model._filter()).__name__ == request.param
+    return model, Q
 
 
 def test_stock_checks():
@@ -169,12 +175,13 @@ def assert_all_finite(model, Q):
 def hard_cases():
     lone = np.zeros((1_000_000, 2), np.uint8)
     lone[1234, 0] = 1
-    steps = np.arange(600)[:, None]
+    steps, alarms = np.arange(600)[:, None], cascades(0, 5000, 5)[0]
     return {
         "constant": np.c_[SMALL, np.ones(3000), np.zeros(3000), np.full(3000, np.nan)],
         "duplicated": np.c_[SMALL, SMALL, 1 - SMALL],
         "one event": lone,
         "wide": np.tile(steps[:30] // 10 % 2, 32) ^ (np.eye(30, 32) > 0),
+        "duplicated alarms": np.c_[alarms, alarms, 1 - alarms, np.roll(alarms, 1, axis=0)],
         "one row": SMALL[:1],
         "periodic": steps % [2, 3, 7, 50] == 0,
         "one switch": steps > [100, 300, 500],
@@ -214,10 +221,12 @@ def test_constant_sensors_are_named():
     assert model.one_step_proba(frame)[:, 4].min() > 0.999
 
 
-def test_failing_to_converge_warns(monkeypatch):
+@pytest.mark.parametrize("fit_intercept", [False, True], ids=["network", "triggers"])
+def test_failing_to_converge_warns(monkeypatch, fit_intercept):
     monkeypatch.setattr("skdtwnys.dynamics._whittle._MAX_ITERATIONS", 2)
+    monkeypatch.setattr("skdtwnys.dynamics._edge_beliefs._MAX_SWEEPS", 2)
     with pytest.warns(ConvergenceWarning, match="2 iterations"):
-        BinaryLinearDynamics().fit(make_binary_dynamics(5000, 20, random_state=0)[0])
+        BinaryLinearDynamics(fit_intercept=fit_intercept).fit(cascades(0, 10_000)[0])
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from scipy.special import expit
 
 from skdtwnys._progress import silent
 from skdtwnys.datasets._dynamics import _sparse_system
-from skdtwnys.dynamics._logistic import log_likelihoods
 from skdtwnys.dynamics._full_filter import FullFilter
 from skdtwnys.dynamics._inference import forwards, predicted_odds, states
+from skdtwnys.dynamics._logistic import log_likelihoods
 from skdtwnys.dynamics._polish import _Objective
 from skdtwnys.dynamics._recording import make_recording
 from skdtwnys.dynamics._simulation import draw_first_state, simulate

@@ -7,6 +7,7 @@ from scipy import integrate, linalg, sparse, stats
 from scipy.special import expit, log_expit
 
 from skdtwnys.dynamics._alternating import PRIOR_VARIANCE, lasso_transition, map_states
+from skdtwnys.dynamics._dependence import whitened_correlations
 from skdtwnys.dynamics._hermite import covariance_residuals, hermite_coefficients
 from skdtwnys.dynamics._information import information
 from skdtwnys.dynamics._link import log_rate, match_rates, observe
@@ -142,3 +143,20 @@ def test_alternating_transition_minimises_equation_5():
     assert 0 < np.count_nonzero(A) < 16
     assert_allclose(slope[A != 0], 20 * np.sign(A[A != 0]), atol=0.5)
     assert (np.abs(slope[A == 0]) <= 20.5).all()
+
+
+def test_whitened_correlations_are_those_of_autoregression_errors():
+    rng, order = np.random.default_rng(0), 3
+    Q = (rng.random((50_000, 3)) < [0.05, 0.2, 0.6]).cumsum(axis=0) % 2
+    Q[2:, 1] &= Q[:-2, 0]
+    pasts = np.lib.stride_tricks.sliding_window_view(Q - Q.mean(axis=0), order + 1, axis=0)
+    errors = np.transpose(
+        [
+            p[:, -1] - p[:, :-1] @ np.linalg.lstsq(p[:, :-1], p[:, -1], rcond=None)[0]
+            for p in pasts.swapaxes(0, 1)
+        ]
+    )
+    errors /= errors.std(axis=0)
+    expected = [errors[k:].T @ errors[: len(errors) - k] / len(errors) for k in range(5)]
+    moments = lagged_moments(make_recording(Q, None), Q.mean(axis=0), 7)
+    assert_allclose(whitened_correlations(moments.correlations), expected, atol=0.002)

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
+from numpy.testing import assert_array_equal
 from scipy.special import expit
-from sklearn.metrics import f1_score
+from sensor_logs import cascades, independent_sensors
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import f1_score, roc_auc_score
 
 from skdtwnys import BinaryLinearDynamics
 from skdtwnys.datasets import make_binary_dynamics
@@ -12,9 +14,15 @@ from skdtwnys.metrics import eigenvalue_error
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+INDEPENDENT = independent_sensors(0)
+
 
 def edges(A):
     return A[~np.eye(len(A), dtype=bool)] != 0
+
+
+def ranking(truth, A):
+    return roc_auc_score(edges(truth), np.abs(A[~np.eye(len(A), dtype=bool)]))
 
 
 def relative_error(estimate, A):
@@ -72,20 +80,59 @@ def test_dynamics_among_a_few_of_many_sensors():
     assert edges(estimate).sum() - edges(estimate[:10, :10]).sum() < 15
 
 
-@pytest.mark.parametrize("sticky", [False, True])
-def test_independent_sensors_stay_unlinked(sticky):
-    rng = np.random.default_rng(0)
-    if sticky:
-        Q = (rng.random((20_000, 30)) < np.geomspace(0.002, 0.2, 30)).cumsum(axis=0) % 2
-    else:
-        memories = rng.uniform(0.5, 0.98, 30)
-        hidden = [
-            lfilter([2 * np.sqrt(1 - a**2)], [1, -a], rng.normal(size=20_000)) for a in memories
-        ]
-        Q = rng.random((20_000, 30)) < expit(np.transpose(hidden) - 3)
-    A = BinaryLinearDynamics().fit(Q).A_
+@pytest.mark.parametrize("kind", INDEPENDENT)
+def test_independent_sensors_stay_unlinked(kind):
+    A = BinaryLinearDynamics().fit(INDEPENDENT[kind]).A_
     assert edges(A).mean() < 0.01
-    assert np.median(np.diag(A)) > 0.6
+    if "waits" not in kind and "noisy" not in kind:  # those two swing instead of persisting
+        assert np.median(np.diag(A)) > 0.6
+
+
+def test_odd_sensors_beside_a_network_stay_unlinked():
+    Q, A = make_binary_dynamics(20_000, 30, random_state=0)
+    estimate = BinaryLinearDynamics().fit(np.c_[Q, INDEPENDENT["noisy rhythms"]]).A_
+    assert f1_score(edges(A), edges(estimate[:30, :30])) > 0.85
+    assert edges(estimate[30:, 30:]).mean() < 0.01
+
+
+@pytest.mark.parametrize("drift", [0.0, 1.5])
+@pytest.mark.parametrize("delay", [0.3, 3.0])
+def test_cascades_of_alarms(delay, drift):
+    Q, truth = cascades(0, delay=delay, drift=drift)
+    model = BinaryLinearDynamics().fit(Q)
+    assert ranking(truth, model.A_) > 0.85
+    assert (edges(model.A_) & edges(truth)).sum() > 0.45 * edges(model.A_).sum()
+    assert np.abs(model.eigenvalues_).max() < 1
+
+
+def test_cascades_with_outages_runs_and_idle_sensors():
+    Q, truth = cascades(1)
+    Q = np.where(np.random.default_rng(0).random(Q.shape) < 0.1, np.nan, Q)
+    Q = np.c_[np.ones(len(Q)), Q, np.full(len(Q), np.nan)]
+    with pytest.warns(UserWarning, match="never change"):
+        model = BinaryLinearDynamics().fit(Q, sequence_ids=np.arange(len(Q)) // 200)
+    assert ranking(truth, model.A_[1:-1, 1:-1]) > 0.9
+    assert_array_equal(model.drift_variance_[[0, -1]], 0)
+
+
+def test_a_larger_alpha_keeps_only_sure_triggers():
+    Q, truth = cascades(2)
+    loose, strict = (edges(BinaryLinearDynamics(alpha).fit(Q).A_) for alpha in (1, 1.5))
+    assert not (strict & ~loose).any()
+    assert edges(truth)[strict].mean() > max(0.85, edges(truth)[loose].mean())
+
+
+def test_a_sensor_that_silences_another():
+    Q = cascades(3, rates=(0.03, 0.1))[0]
+    Q[1:, 0] &= 1 - Q[:-1, 1]
+    A = BinaryLinearDynamics().fit(Q).A_
+    assert np.unravel_index(A.argmin(), A.shape) == (0, 1)
+
+
+def test_an_oscillation_too_faint_for_any_one_lag():
+    rng = np.random.default_rng(0)
+    Q = rng.random((4000, 3)) < expit(0.3 * np.sin(1.1 * np.arange(4000)[:, None] + [0, 1, 2]))
+    assert abs(BinaryLinearDynamics().fit(Q).eigenvalues_[0] - np.exp(1.1j)) < 0.002
 
 
 def test_a_direct_echo_is_predicted():
@@ -113,3 +160,10 @@ def test_real_logs(real_data, name, logistic_loss):
     P = BinaryLinearDynamics().fit(Q[:split]).one_step_proba(Q)
     assert -np.log(np.where(Q, P, 1 - P))[split:].mean() <= logistic_loss
     assert not BinaryLinearDynamics().fit(np.random.default_rng(0).permutation(Q)).A_.any()
+
+
+def test_real_alarms_rank_their_known_causes_above_a_linear_regression(real_data):
+    data = np.load(real_data / "TelecomAlarms.npz")
+    Q, truth = data["Q"], data["dag"].T
+    regression = LinearRegression().fit(Q[:-1], Q[1:]).coef_
+    assert ranking(truth, BinaryLinearDynamics().fit(Q).A_) > ranking(truth, regression) + 0.02

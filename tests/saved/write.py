@@ -20,6 +20,8 @@ def examples():
     many, labels = many.round(1).astype(np.float32), rng.choice(["a", "b"], 30)
     small = {"n_landmarks": 8, "n_components": 4, "random_state": 0}
     events = make_binary_dynamics(3000, 6, random_state=0)[0]
+    alarms = rng.random((3000, 4)) < np.repeat(rng.uniform(0, 0.2, (30, 4)), 100, axis=0)
+    alarms[1:, 0] |= alarms[:-1, 1] & (rng.random(2999) < 0.8)
     cases = [
         (sk.NystromDTWEmbedding(**small), "transform", ragged, None),
         (sk.NystromDTWEmbedding(method="le", window=0.2, **small), "transform", ragged, None),
@@ -30,6 +32,7 @@ def examples():
         (sk.DTWNeighborsTransformer(), "kneighbors", ragged, None),
         (SeriesScaler("channel"), "transform", ragged, None),
         (sk.BinaryLinearDynamics(), "one_step_proba", events, None),
+        (sk.BinaryLinearDynamics(), "one_step_proba", alarms, None),
     ]
     return [
         (estimator.fit(X[4:], y), method, X[:4], getattr(estimator, method)(X[:4]))

@@ -1,0 +1,64 @@
+"""On/off data that the model's own generator cannot make. The benchmarks use it too."""
+
+import numpy as np
+from scipy.signal import lfilter
+from scipy.special import expit
+
+
+def autoregressions(rng, steps, memories):
+    """One column of unit variance for each memory."""
+    noise = rng.normal(size=(len(memories), steps))
+    noise[:, 1:] *= np.sqrt(1 - np.square(memories))[:, None]
+    return np.transpose([lfilter([1], [1, -a], e) for a, e in zip(memories, noise, strict=True)])
+
+
+def cascades(seed, steps=50_000, n=20, delay=1.0, drift=1.0, rates=(0.001, 0.02)):
+    """Bin a Hawkes process whose base rates drift. Returns the events and the true edges.
+
+    Each event sets off each of about two other sensors with a chance of 3% to 40%, after an
+    exponential delay with the given mean, in steps.
+    """
+    rng = np.random.default_rng(seed)
+    edges = (rng.random((n, n)) < 2 / (n - 1)) & ~np.eye(n, dtype=bool)
+    chances = edges * np.exp(rng.uniform(*np.log([0.03, 0.4]), (n, n)))
+    slow = drift * autoregressions(rng, steps, 1 - 10 ** rng.uniform(-3.3, -1.7, n))
+    counts = rng.poisson(np.exp(rng.uniform(*np.log(rates), n) + slow - drift**2 / 2))
+    times, sensors = (np.repeat(index, counts[counts > 0]) for index in np.nonzero(counts))
+    times, Q = times + rng.random(len(times)), np.zeros((steps, n), np.uint8)
+    while len(times):
+        Q[times.astype(int), sensors] = 1
+        causes, sensors = np.nonzero(rng.random((len(times), n)) < chances.T[sensors])
+        times = times[causes] + rng.exponential(delay, len(causes))
+        times, sensors = times[times < steps], sensors[times < steps]
+    return Q, edges
+
+
+def independent_sensors(seed, steps=20_000, n=30):
+    """Sensors with many kinds of memory, and no ties between them."""
+    rng = np.random.default_rng(seed)
+
+    def fire(odds):
+        return rng.random((steps, n)) < expit(odds)
+
+    def hidden(low, high):
+        return autoregressions(rng, steps, rng.uniform(low, high, n))
+
+    def switches(low, high):
+        return (rng.random((steps, n)) < np.geomspace(low, high, n)).cumsum(axis=0) % 2
+
+    def after(waits):
+        return np.transpose([np.isin(np.arange(steps), w.cumsum().astype(int)) for w in waits.T])
+
+    poles = rng.uniform(0.85, 0.98, n) * np.exp(1j * rng.uniform(0.1, 1.5, n))
+    waves = np.transpose([lfilter([1], [1, -z], rng.normal(size=steps)).real for z in poles])
+    phases = 2 * np.pi * (np.arange(steps)[:, None] / rng.uniform(8, 200, n) + rng.random(n))
+    return {
+        "one hidden time scale": fire(2 * hidden(0.5, 0.98) - 3),
+        "two hidden time scales": fire(3 * hidden(0.5, 0.9) + 2 * hidden(0.995, 0.9995) - 1),
+        "switches that stick": switches(0.002, 0.3),
+        "switches on two time scales": switches(0.001, 0.01) * switches(0.05, 0.3),
+        "bursts": after(1 + 3 * rng.pareto(rng.uniform(0.8, 1.3, n), (steps, n))),
+        "regular waits": after(rng.gamma(rng.uniform(2, 20, n), rng.uniform(1, 4, n), (steps, n))),
+        "noisy rhythms": fire(2 * waves / waves.std(axis=0) - 1),
+        "exact rhythms": fire(2 * np.sin(phases) - 2),
+    }
