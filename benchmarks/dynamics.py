@@ -1,7 +1,9 @@
 """Accuracy and speed of BinaryLinearDynamics. Name the parts to run; the default is all."""
 
+import sys
 import tracemalloc
 import warnings
+from itertools import product
 from pathlib import Path
 
 from common import header, parser, row, seconds  # isort: split
@@ -9,14 +11,16 @@ from common import header, parser, row, seconds  # isort: split
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 
 from skdtwnys import BinaryLinearDynamics
 from skdtwnys.datasets import make_binary_dynamics
 from skdtwnys.metrics import eigenvalue_error
 from skdtwnys.preprocessing import bin_events
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+import sensor_logs
 
 REAL = ["KasterenA", "TelecomAlarms", "RetinaWavesMouse", "LosLoop"]
 
@@ -71,22 +75,23 @@ def thousand(options):
     row(f"{error:.3f}", f"{f1:.3f}", *cells)
 
 
-def independent_sensors(rng, steps=20_000, n=30):
-    def hidden(low, high):
-        memories = rng.uniform(low, high, n)
-        series = [
-            lfilter([2 * (1 - a**2) ** 0.5], [1, -a], rng.normal(size=steps)) for a in memories
-        ]
-        return rng.random((steps, n)) < expit(np.transpose(series) - 3)
+def ranking(truth, A):
+    return roc_auc_score(off_diagonal(truth) != 0, np.abs(off_diagonal(A)))
 
-    def switches(low, high):
-        return (rng.random((steps, n)) < np.geomspace(low, high, n)).cumsum(axis=0) % 2
 
-    return {
-        "hidden memory": hidden(0.5, 0.98),
-        "switches that stick": switches(0.002, 0.3),
-        "both, on two time scales": hidden(0.995, 0.999) * switches(0.2, 0.4),
-    }
+def edge_scores(Q, truth, alpha=1):
+    A = BinaryLinearDynamics(alpha).fit(Q).A_
+    found = off_diagonal(truth) != 0, off_diagonal(A) != 0
+    shares = precision_score(*found, zero_division=0), recall_score(*found)
+    return ranking(truth, A), ranking(truth, least_squares_var(Q)), *shares
+
+
+def cascades(options):
+    header("sensors", "mean delay", "drift", "AUC", "VAR's AUC", "precision", "recall")
+    for n, delay, drift in [*product([20], [0.2, 1, 5], [0, 1.5]), (100, 1, 1.5)]:
+        logs = (sensor_logs.cascades(seed, 50_000, n, delay, drift) for seed in range(100, 107))
+        medians = np.median([edge_scores(*log) for log in logs], axis=0)
+        row(n, delay, drift, *(f"{value:.2f}" for value in medians))
 
 
 def null(options):
@@ -97,11 +102,11 @@ def null(options):
     for name, Q in sets.items():
         found = sum(BinaryLinearDynamics().fit(rng.permutation(Q)).A_.any() for _ in range(40))
         row(name, f"{found} of 40")
-    header("independent sensors", "false edges")
-    draws = [independent_sensors(rng) for _ in range(3)]
+    header("independent sensors", "false edges", "worst run")
+    draws = [sensor_logs.independent_sensors(seed) for seed in range(100, 108)]
     for name in draws[0]:
         shares = [off_diagonal(BinaryLinearDynamics().fit(draw[name]).A_) != 0 for draw in draws]
-        row(name, f"{np.mean(shares):.2%}")
+        row(name, f"{np.mean(shares):.2%}", f"{np.mean(shares, axis=1).max():.2%}")
 
 
 def logistic_baseline(Q, split):
@@ -122,19 +127,36 @@ def real(options):
         predictions = [model.one_step_proba(Q), logistic_baseline(Q, split), Q[:split].mean(axis=0)]
         losses = [f"{-np.log(np.where(Q, P, 1 - P))[split:].mean():.5f}" for P in predictions]
         row(name, Q.shape[1], *losses, f"{np.mean(off_diagonal(model.A_) != 0):.0%}")
-    if sets:
-        Q, truth = sets["TelecomAlarms"]["Q"], off_diagonal(sets["TelecomAlarms"]["dag"].T)
-        header("TelecomAlarms", "AUC for the true edges")
-        for name, A in (("ours", BinaryLinearDynamics().fit(Q).A_), ("VAR", least_squares_var(Q))):
-            row(name, f"{roc_auc_score(truth, np.abs(off_diagonal(A))):.2f}")
 
 
-def timings(steps, n):
+def graphs(options):
+    if not (sets := real_sets(options)):
+        return
+    alarms, roads, retina = (sets[n] for n in ("TelecomAlarms", "LosLoop", "RetinaWavesMouse"))
+    distances = np.linalg.norm(retina["xy_um"][:, None] - retina["xy_um"], axis=2)
+    header("data", "true edges", "alpha", "AUC", "VAR's AUC", "precision", "recall")
+    for name, kind, Q, truth, alpha in [
+        *(
+            ("TelecomAlarms", "known causes", alarms["Q"], alarms["dag"].T, a)
+            for a in (1, 0.5, 1.5)
+        ),
+        ("LosLoop", "adjacent on the road", roads["Q"], roads["adjacency"], 1),
+        ("RetinaWavesMouse", "within 150 µm", retina["Q"], distances < 150, 1),
+    ]:
+        varies = Q.std(axis=0) > 0
+        scores = edge_scores(Q[:, varies], truth[np.ix_(varies, varies)], alpha)
+        row(name, kind, alpha, *(f"{value:.2f}" for value in scores))
+
+
+def timings(steps, n, kind="network"):
     Q, A = make_binary_dynamics(steps, n, random_state=0)
+    if kind == "cascades":
+        Q = sensor_logs.cascades(0, steps, n)[0]
     model, smoother = BinaryLinearDynamics(), BinaryLinearDynamics(inference="smooth").fit(Q)
     rows, sensors = np.nonzero(Q)
     log = pd.DataFrame({"timestamp": pd.to_datetime(rows, unit="s"), "sensor": sensors})
     calls = {
+        "VAR, for comparison": lambda: least_squares_var(Q),
         "fit": lambda: model.fit(Q),
         "transform": lambda: model.transform(Q),
         "transform, smoothing": lambda: smoother.transform(Q),
@@ -151,15 +173,18 @@ def timings(steps, n):
 
 def speed(options):
     shapes = [(200, 3), (20_000, 10), (20_000, 50), (200_000, 50), (20_000, 200)]
-    timings(*shapes[0]), timings(3000, 50)  # compile
+    shapes += [(20_000, 50, "cascades"), (200_000, 50, "cascades")]
+    timings(*shapes[0]), timings(3000, 50), timings(*shapes[-2])  # compile
     columns = [timings(*shape) for shape in shapes]
-    header("ms", *(f"{steps:,} × {n}" for steps, n in shapes))
+    header("ms", *(" ".join([f"{steps:,} × {n}", *kind]) for steps, n, *kind in shapes))
     for name in columns[0]:
         row(name, *(f"{1000 * column[name]:,.1f}" for column in columns))
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sparse, thousand, null, real, speed)}
+    parts = {
+        part.__name__: part for part in (sparse, thousand, cascades, null, real, graphs, speed)
+    }
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     options = arguments.parse_args()
