@@ -19,6 +19,7 @@ from skdtwnys.dynamics._model import off_diagonal
 _SMALLEST, _TYPICAL, _LARGEST = 0.04, 0.15, 1.2  # the prior on an effect's size is exponential
 _N_NODES = 12
 _MAX_SWEEPS, _TOLERANCE = 100, 0.02
+_FULL_SWEEPS = 15  # then steps shorten, as drivers that fire together can take turns for ever
 _HINT_SWEEPS, _HINT_LOG_ODDS = 5, -2.0
 _HINTED_SHARE = 0.5  # of edges that also show in the same step, or in later ones
 _MIRROR_ODDS = 0.1  # binning makes a strong edge cast a faint one in the opposite direction
@@ -63,7 +64,8 @@ def infer_edges(windows: list[Coincidences], advance: Advance) -> Inference:
         # An edge the other way would account for firing in the same step just as well.
         priors = prior + lingering + np.array([together, np.full((n, n), np.log(_MIRROR_ODDS))])
         priors[:, range(n), range(n)] = 0.0
-        _sweep(*following, priors, positive_share, *beliefs)
+        pace = 1.0 if sweep < _FULL_SWEEPS else 0.3
+        _sweep(*following, priors, positive_share, pace, *beliefs)
         change, chance = np.abs(beliefs.chance - chance).max(), beliefs.chance
         unlinked = [(1 - chance) * (1 - chance.T), 1 - chance]
         by_chance = list(map(_share_with_hint, hints, by_chance, unlinked))
@@ -85,7 +87,7 @@ def _hints(window: Coincidences, own_log_odds: float) -> Beliefs:
     beliefs, priors = _no_beliefs(n), np.full((2, n, n), _HINT_LOG_ODDS)
     priors[:, range(n), range(n)] = own_log_odds
     for _ in range(_HINT_SWEEPS):
-        _sweep(*window, priors, 0.999, *beliefs)
+        _sweep(*window, priors, 0.999, 1.0, *beliefs)
     return beliefs
 
 
@@ -118,6 +120,7 @@ def _sweep(
     overlap: np.ndarray,
     priors: np.ndarray,
     positive_share: float,
+    pace: float,
     evidence: np.ndarray,
     log_odds: np.ndarray,
     size: np.ndarray,
@@ -139,6 +142,7 @@ def _sweep(
             prior = (1 - mirrored) * priors[0, i, j] + mirrored * priors[1, i, j]
             log_odds[i, j] = evidence[i, j] + prior
             change = caused / (1 + math.exp(-log_odds[i, j])) - accounted[i, j]
+            change *= pace
             accounted[i, j] += change
             for k in range(n):
                 explained[k] += change * overlap[j, k]
