@@ -283,13 +283,14 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     def _model(self) -> Model:
         """The model in canonical order, in fresh arrays even if the saved ones are mapped."""
+        drift = Drift(self.drift_memory_, self.drift_variance_)
         model = Model(
             self.A_,
             self.noise_variance_,
             self.noise_loadings_,
             self.intercept_,
             self.initial_covariance_,
-            Drift(self.drift_memory_, self.drift_variance_) if self.drift_variance_.any() else None,
+            drift if np.any(drift) else None,
         )
         return model.restricted_to(self._order)
 
