@@ -48,10 +48,7 @@ def read_labels(table: Table, name: Any) -> tuple[np.ndarray, np.ndarray]:
     if column.dtype.is_float():
         _refuse_missing(name, np.isnan(column.to_numpy()))
     try:
-        # Spaces around a label are a slip of typing or export, not another label.
-        tidy = {
-            raw: raw.strip() if isinstance(raw, str) else raw for raw in column.unique().to_list()
-        }
+        tidy = _tidy_labels(column.unique().to_list())
         labels = sorted(set(tidy.values()))
     except TypeError:
         raise ValueError(
@@ -63,6 +60,16 @@ def read_labels(table: Table, name: Any) -> tuple[np.ndarray, np.ndarray]:
     codes = np.fromiter(map(index.__getitem__, column.to_list()), np.int64, len(column))
     is_text = bool(labels) and isinstance(labels[0], str)
     return np.array(labels, dtype=object if is_text else None), codes
+
+
+def _tidy_labels(labels: list[Any]) -> dict[Any, Any]:
+    """Outer spaces, and no-break spaces for plain ones, are slips of export, not other labels."""
+    tidy = {raw: raw.strip() if isinstance(raw, str) else raw for raw in labels}
+    known = set(tidy.values())
+    for raw, label in tidy.items():
+        if isinstance(label, str) and (plain := label.replace("\xa0", " ")) in known:
+            tidy[raw] = plain
+    return tidy
 
 
 def read_numbers(table: Table, name: Any) -> np.ndarray:

@@ -108,3 +108,8 @@ def test_a_real_log_gives_the_published_bins(real_data, library):
     expected = np.load(real_data / "KasterenA.npz")
     assert list(Q.columns) == expected["names"].tolist()
     assert_array_equal(Q.to_numpy(), expected["Q"])
+
+
+def test_a_no_break_space_makes_no_second_sensor():
+    log = pd.DataFrame({"timestamp": [0, 1, 1], "sensor": ["a b", "a\xa0b", "c\xa0d"]})
+    assert bin_events(log, 1).to_dict("list") == {"a b": [1, 1], "c\xa0d": [0, 1]}
