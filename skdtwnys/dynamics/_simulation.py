@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from skdtwnys._jit import jit
 from skdtwnys.dynamics._full_filter import LARGEST_MEAN
-from skdtwnys.dynamics._model import Drift, Model
+from skdtwnys.dynamics._model import Drift, Model, memoryless
 
 _BLOCK_ENTRIES = 2**19
 
@@ -33,34 +33,41 @@ def simulate(
     states: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return (steps, sensors) events as uint8, and write the hidden states to `states` if given."""
+    events = np.empty((n_steps, len(model.A)), np.uint8)
+    drifts = _drift_blocks(model.drift, n_steps, rng) if model.drift else None
+    for steps, block in _state_blocks(model, first_state, n_steps, rng):
+        if drifts:
+            block += next(drifts)[1]
+        events[steps] = rng.random(block.shape) < expit(block + model.intercept)
+        if states is not None:
+            states[steps] = block
+    return events
+
+
+def _state_blocks(
+    model: Model, first_state: np.ndarray, n_steps: int, rng: np.random.Generator
+) -> Iterator[tuple[slice, np.ndarray]]:
     n, n_factors = model.loadings.shape
     A, state = sparse.csr_array(model.A), first_state.copy()
-    events = np.empty((n_steps, n), np.uint8)
     stride = max(_BLOCK_ENTRIES // n, 1)
-    drifts = _drift_blocks(model.drift, n_steps, stride, rng) if model.drift else None
     for start in range(0, n_steps, stride):
         count = min(stride, n_steps - start)
         block = rng.standard_normal((count, n)) * np.sqrt(model.own_noise)
         block += rng.standard_normal((count, n_factors)) @ model.loadings.T
         _replace_noise_by_states(A.data, A.indices, A.indptr, state, block)
-        if drifts:
-            block += next(drifts)
-        events[start : start + count] = rng.random(block.shape) < expit(block + model.intercept)
-        if states is not None:
-            states[start : start + count] = block
-    return events
+        yield slice(start, start + count), block
 
 
 def _drift_blocks(
-    drift: Drift, n_steps: int, stride: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    A = sparse.diags_array(drift.memory, format="csr")
-    state = rng.standard_normal(len(drift.memory)) * np.sqrt(drift.variance)
-    for start in range(0, n_steps, stride):
-        block = rng.standard_normal((min(stride, n_steps - start), len(state)))
-        block *= np.sqrt(drift.variance * (1 - drift.memory**2))
-        _replace_noise_by_states(A.data, A.indices, A.indptr, state, block)
-        yield block
+    drift: Drift, n_steps: int, rng: np.random.Generator
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Drifts are the states of a model without edges."""
+    memory, variance = drift
+    unlinked = memoryless(np.zeros(len(memory)))._replace(
+        A=np.diag(memory), own_noise=variance * (1 - memory**2)
+    )
+    first_state = rng.standard_normal(len(memory)) * np.sqrt(variance)
+    yield from _state_blocks(unlinked, first_state, n_steps, rng)
 
 
 @jit
