@@ -15,7 +15,7 @@ from skdtwnys.dynamics._link import log_rate
 from skdtwnys.dynamics._recording import Recording
 
 _FADING, _LATER_WEIGHT = 0.9, 0.3  # an effect that is spread over many steps is small in each
-_NEGLIGIBLE = 1e-8  # its cube is still no subnormal number, and those are slow
+_LEAST_CHANCE, _NEGLIGIBLE = 1e-8, 1e-5  # less would make subnormal products, which are slow
 
 
 class Coincidences(NamedTuple):
@@ -33,7 +33,7 @@ def coincidences(engine: Filter, recording: Recording) -> list[Coincidences]:
     deviations = np.sqrt(np.diag(engine.model.initial_covariance))
     products, totals, memory = np.zeros((3, 4, n, n)), np.zeros((3, n)), np.zeros((2, n))
     for _, values, starts, tape in forwards(engine, recording):
-        inputs, cumulants = np.empty((3, *values.shape), np.float32), np.empty_like([values] * 2)
+        inputs, cumulants = (np.empty((count, *values.shape), np.float32) for count in (3, 2))
         odds = (tape.predicted_mean + engine.model.intercept, tape.predicted_variance)
         _surprises(values, *odds, deviations, inputs[0], cumulants)
         _past_states(tape.filtered_fast / deviations, starts, memory, inputs[1], inputs[2])
@@ -69,12 +69,12 @@ def _surprises(
     for t in range(len(values)):
         for i in range(len(deviations)):
             log_p, slope = log_rate(-abs(means[t, i]), variances[t, i])[:2]
-            rarer = max(np.exp(log_p), _NEGLIGIBLE)
+            rarer = max(np.exp(log_p), _LEAST_CHANCE)
             p = rarer if means[t, i] < 0 else 1 - rarer
             seen = values[t, i] == values[t, i]
             scale = deviations[i] * slope / (1 - rarer) if seen else 0.0
             surprise = scale * (values[t, i] - p) if seen else 0.0
-            surprises[t, i] = surprise if abs(surprise) > 1e3 * _NEGLIGIBLE else 0.0
+            surprises[t, i] = surprise if abs(surprise) > _NEGLIGIBLE else 0.0
             cumulants[0, t, i] = scale**2 * p * (1 - p)
             cumulants[1, t, i] = scale**3 * p * (1 - p) * (1 - 2 * p)
 
@@ -91,6 +91,6 @@ def _past_states(
     for t in range(len(states)):
         for i in range(states.shape[1]):
             last, fading = (0.0, 0.0) if starts[t] else (memory[0, i], memory[1, i])
-            previous[t, i] = last if abs(last) > 1e3 * _NEGLIGIBLE else 0.0
-            earlier[t, i] = fading = fading if abs(fading) > 1e3 * _NEGLIGIBLE else 0.0
+            previous[t, i] = last if abs(last) > _NEGLIGIBLE else 0.0
+            earlier[t, i] = fading = fading if abs(fading) > _NEGLIGIBLE else 0.0
             memory[0, i], memory[1, i] = states[t, i], _FADING * fading + _LATER_WEIGHT * last

@@ -66,13 +66,13 @@ def infer_edges(windows: list[Coincidences], advance: Advance) -> Inference:
         priors[:, range(n), range(n)] = 0.0
         pace = 1.0 if sweep < _FULL_SWEEPS else 0.3
         _sweep(*following, priors, positive_share, pace, *beliefs)
-        change, chance = np.abs(beliefs.chance - chance).max(), beliefs.chance
+        earlier, chance = chance, beliefs.chance
         unlinked = [(1 - chance) * (1 - chance.T), 1 - chance]
         by_chance = list(map(_share_with_hint, hints, by_chance, unlinked))
         prior = _row_log_odds(chance)
         positive_share = ((chance * beliefs.positive).sum() + 1) / (chance.sum() + 2)
         advance(1)
-        if converged := sweep > 2 and change < _TOLERANCE:
+        if converged := sweep > 2 and np.abs(chance - earlier).max() < _TOLERANCE:
             break
     return Inference(beliefs, same_step, sweep, converged)
 
