@@ -11,7 +11,7 @@ import numpy as np
 
 from .._kernels.block import block_costs
 from .._kernels.layout import Lists, Packed, Window
-from .packed import unpack
+from .packed import mean_length, unpack
 
 UNCONSTRAINED = Window(0, 1.0)
 
@@ -63,6 +63,10 @@ class Measure:
         radius = self.window.steps + self.window.share * max(n, m)
         width = min(min(n, m), 2 * radius + 4 + abs(n - m))
         return max(n, m) * (width + 2) * (channels + 1) / 2 + 100
+
+    def typical_cells(self, X: Packed, Y: Packed) -> float:
+        """The work in a pair of series of the two sets' mean lengths."""
+        return self.pair_cells(mean_length(X), mean_length(Y), X.channels)
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ def _blocks(
     """Rectangles of about equal work, as (top, bottom, left, right)."""
     row_steps = np.cumsum(lengths(X, row_ids))
     row_length, column_lengths = mean_length(X), lengths(Y, column_ids)
-    cells = measure.pair_cells(row_length, mean_length(Y), X.channels)
+    cells = measure.typical_cells(X, Y)
     pairs = min(measure.block_cells / cells, measure.block_pairs)
     width = max(pairs**0.5, pairs / len(row_ids))
     for left, right in spans(len(column_ids), max(1, round(width / _TILE)) * _TILE):

@@ -175,7 +175,7 @@ def _adopt_if_faster(
     # series costs about 30 cells, and a query's regressions about 2 million.
     series, measure = index.collection.series, settings.measure
     length = mean_length(series)
-    pair = measure.pair_cells(length, length, series.channels)
+    pair = measure.typical_cells(series, series)
     scan = n * (pair / 4 + 150 + 2 * length * series.channels if measure.is_dtw else pair)
     walk = (len(sketch.landmarks) + examined) * pair + 30 * n + 2e6
     if walk + scanned * scan >= scan:

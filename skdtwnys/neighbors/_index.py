@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar
 
 from .._engine.measures import Measure
-from .._engine.packed import count, mean_length, section
+from .._engine.packed import count, section
 from .._engine.schedule import run_blocks, spans, working_bytes
 from .._kernels.layout import Packed
 from .._progress import Advance, progress
@@ -89,7 +89,7 @@ class Index:
         measure, series, n = settings.measure, self.collection.series, len(self.collection)
         size = 1
         if count(queries) > 1:
-            cells = measure.pair_cells(mean_length(queries), mean_length(series), series.channels)
+            cells = measure.typical_cells(queries, series)
             largest_step = cells * min(n, max(LEAST_CHUNK, settings.n_candidates or n // 32))
             memory = min(working_bytes(), 2**27) / settings.threads
             size = min(

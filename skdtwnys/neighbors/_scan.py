@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._engine.measures import Measure, against_all
-from .._engine.packed import count, mean_length, offsets_of
+from .._engine.packed import count, offsets_of
 from .._engine.precision import true_distances
 from .._kernels.layout import Lists, Packed
 from ._collection import Screen
@@ -29,7 +29,7 @@ def scan(
     """
     queries, series, measure = screen.queries, screen.series, screen.measure
     n = count(series)
-    cells = measure.pair_cells(mean_length(queries), mean_length(series), series.channels)
+    cells = measure.typical_cells(queries, series)
     # A chunk stays in cache while the block of queries visits it.
     largest = int(
         min(

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._engine.measures import Measure, against_all
-from .._engine.packed import count, frozen, mean_length
+from .._engine.packed import count, frozen
 from .._engine.schedule import run_blocks, spans
 from .._kernels.layout import Packed
 from .._kernels.ranking import tiled
@@ -109,7 +109,7 @@ def _tabulate(
     advance: Advance,
 ) -> np.ndarray:
     """Costs from `rows` to `columns`, each block of rows reduced as soon as it is computed."""
-    cells = measure.pair_cells(mean_length(series), mean_length(series), series.channels)
+    cells = measure.typical_cells(series, series)
     pairs = min(measure.block_cells / cells, measure.block_pairs)
     blocks = [rows[slice(*span)] for span in spans(len(rows), 1 + int(pairs / len(columns)))]
 
