@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import numba
+
+from ._kernel_cache import KernelCache
 
 
 def jit(function: Callable[..., Any] | None = None, *, inner: bool = False, **options: Any) -> Any:
@@ -15,8 +17,23 @@ def jit(function: Callable[..., Any] | None = None, *, inner: bool = False, **op
     """
     if function is None:
         return partial(jit, inner=inner, **options)
+    if numba.config.DISABLE_JIT:
+        return _unavailable(function)
     options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": inner}
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # no writable folder: compile once per process instead
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     return compiled
+
+
+def _unavailable(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The kernels rest on vector instructions and machine arithmetic, which Python lacks."""
+
+    @wraps(function)
+    def refuse(*arguments: Any, **keywords: Any) -> Any:
+        raise RuntimeError(
+            "This call needs numba's JIT compiler, which NUMBA_DISABLE_JIT has switched off. "
+            "Unset that variable, and start Python again."
+        )
+
+    return refuse

@@ -1,4 +1,3 @@
-import hashlib
 import os
 from pathlib import Path
 
@@ -6,19 +5,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).parent.parent
-
-
-def source_fingerprint():
-    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
-    for path in sorted((ROOT / "skdtwnys").rglob("*.py")):
-        source = path.read_bytes()
-        if b"jit" in source or b"numba" in source:
-            digest.update(source)
-    return digest.hexdigest()[:16]
-
-
-# numba's cache misses an edit to a callee in another file, so key it on all the kernels.
-os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache" / source_fingerprint()))
 
 settings.register_profile(
     "quick",

@@ -38,6 +38,18 @@ print(len(compiled.buffer), sorted(extras & set(sys.modules)))
     assert run("-c", script) == "0 []\n"
 
 
+def test_without_the_jit_it_imports_and_a_call_says_why_it_cannot_run():
+    script = """
+import numpy as np, pytest
+import skdtwnys as sk, skdtwnys.datasets, skdtwnys.metrics, skdtwnys.preprocessing
+X = np.eye(8)
+for call in (sk.DTWNeighbors().fit, sk.BinaryLinearDynamics().fit, sk.distances.pairwise_dtw):
+    with pytest.raises(RuntimeError, match="NUMBA_DISABLE_JIT"):
+        call(X)
+"""
+    run("-c", script, NUMBA_DISABLE_JIT="1")
+
+
 def test_it_works_with_nowhere_to_cache():
     script = """
 import tempfile
@@ -51,13 +63,12 @@ print(dtw([0], [3]), pair_cost.stats.cache_path)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the CPU is named for x86")
-def test_narrow_vectors_without_fma_and_with_bounds_checked(tmp_path):
+def test_narrow_vectors_without_fma_and_with_bounds_checked():
     tests = Path(__file__).parent
     chosen = "matches_the_reference or cutoff or every_route or most_of_the or test_radius_inc"
     files = tests / "test_distances.py", tests / "neighbors"
     cpu = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "1"}
-    cache = os.environ["NUMBA_CACHE_DIR"] + "-narrow"
-    assert "5 passed" in run("-m", "pytest", *files, "-k", chosen, NUMBA_CACHE_DIR=cache, **cpu)
+    assert "5 passed" in run("-m", "pytest", *files, "-k", chosen, **cpu)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
