@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from skdtwnys._engine.measures import Measure
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(
@@ -24,3 +26,16 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the real data sets are absent; SKDTWNYS_DATA names their folder")
     return folder
+
+
+@pytest.fixture
+def pairs(monkeypatch):
+    """A list that gains the number of pairs in each block sent to the engine."""
+    counts, costs = [], Measure.costs
+
+    def counting(measure, queries, collection, lists, *rest):
+        counts.append((lists.stops - lists.starts).sum())
+        return costs(measure, queries, collection, lists, *rest)
+
+    monkeypatch.setattr(Measure, "costs", counting)
+    return counts

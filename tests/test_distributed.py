@@ -54,7 +54,8 @@ def test_recall_holds_across_shards_and_survives_a_lost_worker(client):
     X, Q = make_cbf(16_000, 64, random_state=0)[0], make_cbf(100, 64, random_state=1)[0]
     blocks = da.from_array(X.astype(np.float32), chunks=(8000, 64))
     search = DaskDTWNeighbors(10, random_state=0).fit(blocks)
-    assert search.recall_ < 1
+    is_calibrated = client.submit(lambda s: bool(s.index.calibration), search._shards[0].shard)
+    assert is_calibrated.result()
     assert search.score(Q) >= 0.985
     before = search.kneighbors(Q)
     client.restart_workers(list(client.nthreads())[:1])
@@ -110,3 +111,63 @@ def test_the_embedding_transforms_block_by_block():
     blocks = da.from_array(X, chunks=(64, -1))
     lazy = blocks.map_blocks(embedding.transform, chunks=(blocks.chunks[0], 5), dtype=float)
     assert_allclose(lazy.compute(), embedding.transform(X), atol=1e-9)
+
+
+def test_workers_resolve_the_device_and_the_threads(client, monkeypatch):
+    X = da.from_array(np.eye(8), chunks=4)
+    monkeypatch.setattr("skdtwnys._engine.cuda.gpu_obstacle", lambda: "the client has no GPU.")
+    monkeypatch.setattr("skdtwnys._validation.options.cpu_count", lambda: 1)
+
+    def pretend():
+        from unittest.mock import patch
+
+        from skdtwnys._engine import cuda
+        from skdtwnys._validation import options
+        from skdtwnys.neighbors._index import Index
+
+        def report(index, settings, queries, goal):
+            raise LookupError(f"{settings.threads} threads for {type(settings.measure).__name__}")
+
+        patch.object(cuda, "gpu_obstacle", lambda: None).start()
+        patch.object(options, "cpu_count", lambda: 7).start()
+        patch.object(Index, "search", report).start()
+
+    def stop_pretending():
+        from unittest.mock import patch
+
+        patch.stopall()
+
+    client.run(pretend)
+    try:
+        search = DaskDTWNeighbors(1, device="cuda", n_jobs=-1).fit(X)
+        with pytest.raises(LookupError, match="7 threads for CudaMeasure"):
+            search.kneighbors(np.eye(8))
+        with pytest.raises(LookupError, match="4 threads"):
+            search.set_params(n_jobs=4).kneighbors(np.eye(8))
+    finally:
+        client.run(stop_pretending)
+
+
+def test_a_radius_result_that_cannot_fit_is_refused(monkeypatch):
+    search = DaskDTWNeighbors(radius=9).fit(da.ones((3000, 4), chunks=1000))
+    monkeypatch.setattr("skdtwnys._memory.installed_bytes", lambda: 1e8)
+    with pytest.raises(ValueError, match="about 9,000,000 neighbours"):
+        search.radius_neighbors_graph()
+
+
+def test_lost_shards_are_named(client):
+    X = np.arange(40.0).reshape(10, 4)
+    blocks = da.from_array(X, chunks=5)
+    search = DaskDTWNeighbors(1).fit(blocks)
+    with distributed.Client(client.scheduler.address):
+        orphan = DaskDTWNeighbors(1).fit(blocks)
+    client.restart()
+    for lost in (search, orphan):
+        for call, given in (
+            (lost.kneighbors, X),
+            (lost.kneighbors, None),
+            (lost.partial_fit, blocks),
+        ):
+            with pytest.raises(RuntimeError, match=r"2 of 2 shards are lost.*fit again"):
+                call(given)
+    assert search.fit(blocks).kneighbors(X[7:8])[1] == 7

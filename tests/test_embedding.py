@@ -5,6 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from tslearn.utils import to_time_series_dataset
 
 from skdtwnys import NystromDTWEmbedding
@@ -118,3 +122,32 @@ def test_a_changed_window_is_never_ignored():
 def test_too_many_landmarks_are_refused():
     with pytest.raises(ValueError, match=r"7\.2 GB each; n_landmarks is limited to 20,000"):
         NystromDTWEmbedding(n_landmarks=30_000).fit(np.zeros((30_000, 2)))
+
+
+@both_methods
+@pytest.mark.parametrize("n_components", [10, 30, 100])
+@pytest.mark.parametrize("copies", [1, 2])
+def test_new_series_land_on_the_scale_of_a_small_training_set(method, n_components, copies):
+    X, y = make_cbf(600, random_state=1)
+    train, labels = np.tile(X[:40], (copies, 1)), np.tile(y[:40], copies)
+    embedding = NystromDTWEmbedding(n_components, method=method).fit(train)
+    old, new = embedding.transform(train), embedding.transform(X[40:])
+    reach = pairwise_dtw(X[40:], train).max(axis=1) if method == "mds" else 2
+    assert (new.std(axis=0) <= 3 * old.std(axis=0)).all()
+    assert (np.linalg.norm(new, axis=1) <= reach + 1e-9).all()
+    assert SVC().fit(old, labels).score(new, y[40:]) > 0.95
+
+
+@both_methods
+@pytest.mark.parametrize("name", ["Trace", "ItalyPowerDemand", "BasicMotions"])
+def test_more_components_do_no_harm(real_data, method, name):
+    data = np.load(real_data / f"{name}.npz")
+    X = data["values"].reshape(len(data["lengths"]), data["lengths"][0], -1)
+    y, test = data["labels"], data["is_test"]
+
+    def accuracy(n_components):
+        embedding = NystromDTWEmbedding(n_components, method=method)
+        model = make_pipeline(embedding, StandardScaler(), LogisticRegression(max_iter=1000))
+        return model.fit(X[~test], y[~test]).score(X[test], y[test])
+
+    assert accuracy(100) > accuracy(10) - 0.1

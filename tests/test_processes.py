@@ -1,5 +1,6 @@
 """Behaviour that shows only across threads, processes and CPUs."""
 
+import multiprocessing
 import os
 import platform
 import signal
@@ -8,6 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -131,3 +133,9 @@ def test_progress_shows_only_when_asked(capsys, verbose):
 def test_the_demo_reports_its_recall():
     recall = run("-m", "skdtwnys").split("Recall of the 10 nearest: ")[1].split()[0]
     assert float(recall) >= 0.985
+
+
+def test_a_daemon_process_gets_the_threads_that_it_asks_for(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    assert DTWNeighbors(n_jobs=4)._settings().threads == 4
+    assert DTWNeighbors(n_jobs=-1)._settings().threads == joblib.cpu_count()

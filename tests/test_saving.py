@@ -1,7 +1,9 @@
 import gzip
 import io
 import pickle
+from collections import namedtuple
 from pathlib import Path
+from unittest.mock import patch
 
 import joblib
 import numpy as np
@@ -9,7 +11,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from saved.write import examples
 
-from skdtwnys import DTWNeighbors, DTWNeighborsRegressor, NystromDTWEmbedding, _base
+from skdtwnys import DTWNeighbors, DTWNeighborsRegressor, NystromDTWEmbedding, _saving
+from skdtwnys.dynamics import _echo
+from skdtwnys.dynamics._steady_filter import SteadyFilter
+from skdtwnys.neighbors._vector_index import VectorIndex
 
 
 def saved_cases(version):
@@ -23,16 +28,92 @@ def assert_all_answer_as_saved(cases):
             assert_allclose(ours, saved, rtol=1e-5)
 
 
-@pytest.mark.parametrize("version", range(1, _base.FORMAT_VERSION + 1))
+VERSIONS = range(1, _saving.FORMAT_VERSION + 1)
+LARGE = [f"{version}_large" for version in VERSIONS[1:]]
+
+
+@pytest.mark.parametrize("version", [*VERSIONS, *LARGE])
 def test_every_format_still_loads(version):
-    cases = saved_cases(version)
-    assert_all_answer_as_saved(cases)
-    assert any(getattr(case[0], "_index", None) and case[0]._index.calibration for case in cases)
+    assert_all_answer_as_saved(saved_cases(version))
+
+
+@pytest.mark.parametrize(
+    ("version", "place"), [*((each, 2) for each in VERSIONS), *((each, 0) for each in LARGE)]
+)
+def test_a_loaded_index_is_used(version, place, pairs):
+    search, _, queries, _ = saved_cases(version)[place]
+    with patch("skdtwnys.neighbors._index.search_exactly", side_effect=AssertionError):
+        search.kneighbors(queries)
+    assert sum(pairs) < len(queries) * search.n_samples_fit_ / 3
+
+
+@pytest.mark.parametrize("version", LARGE)
+def test_a_loaded_faiss_index_is_used(version):
+    pytest.importorskip("faiss")
+    search, _, queries, _ = saved_cases(version)[0]
+    with patch.object(VectorIndex, "below", autospec=True, side_effect=VectorIndex.below) as below:
+        search.kneighbors(queries)
+    assert below.call_count >= len(queries)
+
+
+@pytest.mark.parametrize("version", LARGE)
+def test_a_model_keeps_its_filter_when_the_threshold_moves(version, monkeypatch):
+    many, few = saved_cases(version)[1], saved_cases(2)[-2]
+    for threshold in (0, 1000):
+        monkeypatch.setattr("skdtwnys.dynamics._inference._FULL_COVARIANCE_UP_TO", threshold)
+        assert isinstance(many[0]._filter(), SteadyFilter)
+        assert_all_answer_as_saved([many, few])
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_changed_defaults_do_not_reach_a_saved_model(version, pairs, monkeypatch):
+    assert_all_answer_as_saved(saved_cases(version))
+    work = list(pairs)
+    changes = {
+        "dynamics._echo.RATES": _echo.Rates(0.5, 0.6, 0.7),
+        "neighbors._calibration.KS": (1, 2, 3),
+        "neighbors._calibration._PATIENCE": 100.0,
+        "neighbors._calibration._CAUTION": {},
+        "neighbors._sketch.FIRST_ROUND": 512,
+        "neighbors._sketch._RIDGE": 1e9,
+    }
+    for name, value in changes.items():
+        monkeypatch.setattr(f"skdtwnys.{name}", value)
+    pairs.clear()
+    assert_all_answer_as_saved(saved_cases(version))
+    assert pairs == work
+
+
+@pytest.mark.parametrize("version", LARGE)
+def test_a_new_field_in_window_leaves_a_saved_index_in_use(version, monkeypatch):
+    wider = namedtuple("Window", ["steps", "share", "slope"], defaults=[1.0])
+    monkeypatch.setattr("skdtwnys._validation.options.Window", wider)
+    search = saved_cases(version)[0][0]
+    assert search._usable_index().calibration
+    assert not search.set_params(window=0.1)._usable_index().calibration
+
+
+def test_objects_are_built_from_what_a_migration_returns(monkeypatch):
+    saved = pickle.dumps(DTWNeighborsRegressor(1, window=0).fit(np.eye(4), np.arange(4)))
+
+    def migrate(state):
+        return {"_index": state["_index"] | {"built_size": 77}, "_targets": state["_targets"] + 10}
+
+    monkeypatch.setitem(_saving._MIGRATIONS, _saving.FORMAT_VERSION, {"_index": migrate})
+    monkeypatch.setattr(_saving, "FORMAT_VERSION", _saving.FORMAT_VERSION + 1)
+    model = pickle.loads(saved)
+    assert model._index.built_size == 77
+    assert_array_equal(model.predict(np.eye(4)), [10, 11, 12, 13])
+
+
+def test_a_migrated_estimator_has_the_attributes_of_a_new_one():
+    for version in VERSIONS[:-1]:
+        for (old, *_), (new, *_) in zip(saved_cases(version), examples(), strict=False):
+            assert vars(old).keys() == vars(new).keys()
 
 
 def test_dynamics_saved_without_drifts_get_none():
     old, new = (saved_cases(version)[-1][0] for version in (1, 2))
-    assert vars(old).keys() == vars(new).keys()
     assert_array_equal([old.drift_memory_, old.drift_variance_], np.zeros((2, 6)))
     assert new.drift_variance_.all()
 
@@ -56,9 +137,8 @@ def test_memory_mapped_estimators_answer_and_grow(tmp_path):
     assert search.kneighbors(queries + 50, 1)[1].ravel().tolist() == [2400, 2401, 2402, 2403]
 
 
-def test_a_newer_format_is_refused(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(_base, "FORMAT_VERSION", 99)
+def test_a_newer_format_is_refused():
+    with patch.object(_saving, "FORMAT_VERSION", 99):
         saved = pickle.dumps(DTWNeighbors().fit(np.eye(6)))
     with pytest.raises(ValueError, match=r"saved in format 99.*Upgrade"):
         pickle.loads(saved)

@@ -20,7 +20,7 @@ class CudaMeasure(Measure):
     block_cells: ClassVar[float] = 3e10  # enough to dwarf a launch and its transfers
     block_pairs: ClassVar[int] = 2**21
 
-    def __post_init__(self) -> None:
+    def check_available(self) -> None:
         if obstacle := gpu_obstacle():
             raise RuntimeError(f"device='cuda' is not available: {obstacle} {_USE_CPU}")
 

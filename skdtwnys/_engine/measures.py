@@ -8,12 +8,20 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._kernels.block import block_costs
 from .._kernels.layout import Lists, Packed, Window
 from .packed import mean_length, unpack
 
 UNCONSTRAINED = Window(0, 1.0)
+
+
+def infinities(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """In a third of np.full's time, which a lone query pays a dozen times."""
+    array = np.empty(shape, dtype)
+    array.fill(np.inf)
+    return array
 
 
 def against_all(rows: np.ndarray, candidates: np.ndarray) -> Lists:
@@ -32,6 +40,9 @@ class Measure:
     block_cells: ClassVar[float] = 1e9  # tens of milliseconds: Ctrl-C and threads stay responsive
     block_pairs: ClassVar[int] = 2**17  # a block's costs stay in cache while they are used
 
+    def check_available(self) -> None:
+        """Raise if this machine cannot run the back end."""
+
     def costs(
         self, queries: Packed, collection: Packed, lists: Lists, cutoffs: np.ndarray | None = None
     ) -> np.ndarray:
@@ -40,10 +51,10 @@ class Measure:
         A cost above its row's cutoff may be replaced by any value that is above it too.
         """
         if cutoffs is None:
-            cutoffs = np.full(len(lists.rows), np.inf)
+            cutoffs = infinities(len(lists.rows), np.float64)
         width = np.maximum.reduce(lists.stops - lists.starts, initial=0)
         dtype = collection.values.dtype if self.is_dtw else np.float64
-        out = np.full((len(lists.rows), width), np.inf, dtype)
+        out = infinities((len(lists.rows), width), dtype)
         if out.size:
             self._fill(queries, collection, lists, cutoffs, out)
         return out

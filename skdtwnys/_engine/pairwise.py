@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._kernels.layout import Lists, Packed
+from .._memory import check_memory
 from .._progress import Advance, silent
 from .measures import Measure, against_all
 from .packed import astype, count, lengths, mean_length
@@ -20,6 +21,7 @@ def cross_distances(
 ) -> np.ndarray:
     """Distances of shape (len(X), len(Y)). `advance` is told of finished pairs."""
     dtype = np.result_type(X.values, Y.values)
+    _check_room(count(X), count(Y), dtype)
     X, Y = astype(X, dtype), astype(Y, dtype)
     if len(X.values) * len(Y.values) < _SMALL_JOB and measure.is_dtw:
         out = true_distances(measure, X, Y, against_all(np.arange(count(X)), np.arange(count(Y))))
@@ -48,6 +50,7 @@ def self_distances(
     measure: Measure, X: Packed, threads: int = 1, advance: Advance = silent
 ) -> np.ndarray:
     """Distances of shape (len(X), len(X)), each pair computed once."""
+    _check_room(count(X), count(X), X.values.dtype)
     out = np.zeros((count(X), count(X)), X.values.dtype)
     ids = _shortest_first(X)
 
@@ -73,6 +76,11 @@ def self_distances(
     for pairs in run_blocks(fill, below_diagonal, threads):
         advance(pairs)
     return out
+
+
+def _check_room(rows: int, columns: int, dtype: np.dtype) -> None:
+    advice = "Compare fewer series at a time, or keep only the nearest with DTWNeighbors."
+    check_memory(rows * columns * dtype.itemsize, f"{rows:,} by {columns:,} distances", advice)
 
 
 def _shortest_first(series: Packed) -> np.ndarray:

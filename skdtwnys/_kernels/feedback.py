@@ -6,7 +6,6 @@ from .._jit import jit
 from .buffers import fetch, vectors
 from .simd import lane_count, lane_sum, load, load_some, multiply_add, registers, splat, store
 
-_RIDGE = 20.0  # the first guess weighs as much as this many measurements
 _ROWS = 4
 
 
@@ -47,14 +46,16 @@ def refit(
     ids: np.ndarray,
     targets: np.ndarray,
     guesses: np.ndarray,
+    ridge: float,
     weights: np.ndarray,
     offsets: np.ndarray,
     spreads: np.ndarray,
 ) -> None:
     """Ridge regression of ``targets[a]`` on the features of ``ids[rows[a]]``, around a guess.
 
-    Afterwards a target is about ``features @ weights[row] + offsets[row]``, give or take
-    ``spreads[row]``. The nearest series is left out: it may be the query itself.
+    The guess weighs as much as `ridge` measurements. Afterwards a target is about
+    ``features @ weights[row] + offsets[row]``, give or take ``spreads[row]``. The nearest series
+    is left out: it may be the query itself.
     """
     lanes, width = lane_count(features), features.shape[1]
     # A sample's columns: the features, the guessed score, a constant, and the guess's error.
@@ -108,7 +109,7 @@ def refit(
                 gram[i * stride + i] += own  # the guess's own slope is shrunk by half
             gram[i * stride + i] = gram[i * stride + i] * (1 + 1e-4) + 1e-12
         for i in range(width):
-            gram[i * stride + i] += _RIDGE * variation / samples / width
+            gram[i * stride + i] += ridge * variation / samples / width
         for pivot in range(error):
             _eliminate(gram, stride, size, pivot)
         spreads[row] = np.sqrt(max(gram[error * stride + error], 0) / samples)

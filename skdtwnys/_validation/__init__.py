@@ -1,7 +1,7 @@
 """User input to packed series and a measure, once, at the door."""
 
 from .fitted import read_for_fit, read_like_fit
-from .options import check_window, resolve_measure, resolve_threads
+from .options import check_window, read_measure, resolve_measure, resolve_threads
 from .series import Reading, check_channels, read_collection, read_series
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "read_collection",
     "read_for_fit",
     "read_like_fit",
+    "read_measure",
     "read_series",
     "resolve_measure",
     "resolve_threads",

@@ -41,6 +41,25 @@ def to_array(data: Any, name: str) -> np.ndarray:
     return _nested(data, name)
 
 
+def to_labels(data: Any, name: str) -> np.ndarray:
+    """Like :func:`to_array`, but labels of every kind, booleans included, stay what they are."""
+    if is_pandas_dataframe(data):
+        return np.column_stack([to_labels(column, name) for _, column in data.items()])
+    if is_into_dataframe(data):
+        columns = nw.from_native(data, eager_only=True).iter_columns()
+        return np.column_stack([to_labels(column.to_native(), name) for column in columns])
+    if not is_into_series(data):
+        return to_array(data, name)
+    column = nw.from_native(data, series_only=True)
+    if column.null_count():
+        row = column.is_null().arg_true()[0]
+        raise ValueError(f"{name} has a missing label (NaN) in row {row}.")
+    labels = column.to_numpy()
+    if labels.dtype == object and all(isinstance(label, bool | np.bool_) for label in labels):
+        return labels.astype(bool)
+    return labels
+
+
 def _nested(data: Any, name: str) -> np.ndarray:
     try:
         return np.asarray(data)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
 
 from .._engine.cuda import CudaMeasure
 from .._engine.measures import UNCONSTRAINED, CallableMeasure, Measure
@@ -28,6 +28,13 @@ def check_window(window: Any) -> Window:
 
 
 def resolve_measure(window: Any, device: Any, metric: Any = "dtw") -> Measure:
+    measure = read_measure(window, device, metric)
+    measure.check_available()
+    return measure
+
+
+def read_measure(window: Any, device: Any, metric: Any) -> Measure:
+    """The measure, whether or not this machine can run it."""
     check_choice("device", device, ("cpu", "cuda"))
     band = check_window(window)
     if callable(metric):
@@ -47,4 +54,5 @@ def resolve_threads(n_jobs: Any) -> int:
         return 1
     if not is_integer(n_jobs) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a non-zero int (-1: all cores); got {n_jobs!r}.")
-    return effective_n_jobs(n_jobs)
+    # Not joblib's effective_n_jobs: it counts processes, which a daemon cannot start.
+    return int(n_jobs) if n_jobs > 0 else max(1, cpu_count() + 1 + int(n_jobs))

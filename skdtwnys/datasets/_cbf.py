@@ -1,10 +1,12 @@
 """Cylinder-Bell-Funnel series."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .._memory import check_memory
 from .._parameters import check_count
 
 _BLOCK = 4096  # keeps the temporaries small beside the result
@@ -47,10 +49,12 @@ def make_cbf(
     check_count("length", length, minimum=4)
     if np.ndim(n_samples) == 0:
         check_count("n_samples", n_samples)
+        _check_room(n_samples, length)
         labels = np.arange(np.asarray(n_samples).item()) % 3
     elif np.shape(n_samples) == (3,):
         for class_size in np.asarray(n_samples):
             check_count("Each entry of n_samples", class_size, minimum=0)
+        _check_room(n_samples, length)
         labels = np.repeat(np.arange(3), n_samples)
     else:
         raise ValueError(f"n_samples must be an int or three ints; got {n_samples!r}.")
@@ -68,3 +72,8 @@ def make_cbf(
         height = random.normal(8, 1, kind.shape)
         X[top : top + _BLOCK] += height * shape * ((phase >= 0) & (phase <= 1))
     return X, y
+
+
+def _check_room(n_samples: Any, length: int) -> None:
+    total = np.sum(n_samples, dtype=float)
+    check_memory(8 * total * length, f"{total:,.0f} series of {length:,} steps", "Ask for fewer.")

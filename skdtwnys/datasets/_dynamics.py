@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
+from skdtwnys._memory import check_memory
 from skdtwnys._parameters import check_count, is_number
 from skdtwnys.dynamics._link import match_rates
 from skdtwnys.dynamics._model import Model, memoryless, spectral_radius, stationary_covariance
@@ -61,9 +62,12 @@ def make_binary_dynamics(
     check_count("n_sensors", n_sensors, also=[None])
     if not (is_number(shared_noise) and 0 <= shared_noise < 1):
         raise ValueError(f"shared_noise must be at least 0 and below 1; got {shared_noise!r}.")
+    width = int(n_sensors or (10 if eigenvalues is None else np.size(eigenvalues)))
+    n_bytes = width * (int(n_steps) * (9 if return_states else 1) + 64 * width)
+    check_memory(n_bytes, f"{n_steps:,} steps of {width:,} sensors", "Ask for fewer.")
     rng = as_generator(random_state)
     if eigenvalues is None:
-        model = _sparse_system(n_sensors or 10, shared_noise, rng)
+        model = _sparse_system(width, shared_noise, rng)
         first_state = draw_first_state(model, rng)
     else:
         blocks = _real_block_form(np.asarray(eigenvalues, dtype=complex))

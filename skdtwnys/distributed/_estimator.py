@@ -1,6 +1,7 @@
 """The client's side: hand out shards, send queries, merge answers."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
@@ -11,16 +12,17 @@ import numpy as np
 from distributed import Client, Future, as_completed, get_client
 from sklearn.utils import check_random_state
 
+from .._atomic import atomic
 from .._engine.packed import count, pack, section
 from .._engine.schedule import spans
 from .._kernels.layout import Packed
-from .._progress import progress
+from .._progress import Advance, progress
 from .._validation import check_channels
 from ..neighbors._index import Settings
 from ..neighbors._matches import Goal, Matches
 from ..neighbors._parameters import documented
 from ..neighbors._unsupervised import Search
-from ._shards import Summary, build_shard, own_series, search_shard, summarise
+from ._shards import Summary, build_shard, chosen_series, own_series, search_shard, summarise
 
 _QUERY_BLOCK = 1024
 
@@ -31,6 +33,7 @@ class _Held(NamedTuple):
     distance: tuple[Any, ...]
 
 
+@atomic
 @documented
 class DaskDTWNeighbors(Search):
     """:class:`~skdtwnys.DTWNeighbors` for a collection that no one machine could hold.
@@ -82,9 +85,13 @@ class DaskDTWNeighbors(Search):
         """
         return self._add(X, getattr(self, "_shards", []))
 
+    def _settings(self, n_neighbors: int | None = None) -> Settings:
+        return self._portable_settings(n_neighbors)  # each worker resolves device and n_jobs
+
     def _add(self, X: Any, held: list[_Held]) -> Self:
         settings = self._settings()
         self._check_own_parameters()
+        _check_not_lost(held)
         blocks, client = _blocks_of(X), get_client()
         seeds = check_random_state(self.random_state).randint(2**31, size=len(blocks)).tolist()
         names = held[0].summary.channel_names if held else None
@@ -99,8 +106,7 @@ class DaskDTWNeighbors(Search):
                 for _ in as_completed(reports, with_results=True):
                     advance(1)
             built = zip(shards, client.gather(reports), strict=True)
-            distance = self._distance(settings)
-            self._adopt(held + [_Held(*pair, distance) for pair in built if pair[1]])
+            self._adopt(held + [_Held(*pair, self._distance) for pair in built if pair[1]])
         return self
 
     def _adopt(self, held: list[_Held]) -> None:
@@ -125,30 +131,47 @@ class DaskDTWNeighbors(Search):
         self.recall_ = float(np.average([summary.recall for summary in summaries], weights=sizes))
         self._shards, self.n_samples_fit_ = held, sum(sizes)
 
+    def _stored(self, ids: np.ndarray) -> list[np.ndarray]:
+        series, start = [], 0
+        with self._client() as client:
+            for shard, summary, _ in self._shards:
+                own = ids[(start <= ids) & (ids < start + summary.size)] - start
+                series += client.submit(chosen_series, shard, own).result() if len(own) else []
+                start += summary.size
+        return series
+
+    @contextmanager
+    def _client(self) -> Iterator[Client]:
+        """The client that holds the shards, which can be lost before a query or during it."""
+        _check_not_lost(self._shards)
+        try:
+            yield self._shards[0].shard.client
+        except CancelledError:
+            _check_not_lost(self._shards)
+            raise
+
     def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
-        client = self._shards[0].shard.client
-        sizes = [each.summary.size for each in self._shards]
-        total = (count(queries) if queries else sum(sizes)) * len(sizes)
-        quiet, distance = settings._replace(verbose=False), self._distance(settings)
+        total = (count(queries) if queries else self.n_samples_fit_) * len(self._shards)
+        quiet = settings._replace(verbose=False)
+        with self._client() as client, progress(settings.verbose, "Queries × shards", total) as bar:
+            blocks = self._query_blocks(client, queries)
+            return Matches.collected(self._answer(block, quiet, goal, bar) for block in blocks)
+
+    def _answer(self, block: Future, settings: Settings, goal: Goal, advance: Advance) -> Matches:
         widen = not all(each.summary.is_float32 for each in self._shards)
-        answers = []
-        with progress(self.verbose, "Queries × shards", total) as advance:
-            for block in self._query_blocks(client, queries):
-                tasks = [
-                    client.submit(
-                        search_shard, shard, block, quiet, goal, own != distance, widen, pure=False
-                    )
-                    for shard, _, own in self._shards
-                ]
-                first_ids = dict(zip(tasks, np.cumsum([0, *sizes[:-1]]), strict=True))
-                best: list[Matches] = []
-                with _cancelled_on_failure(client, tasks):
-                    for task, found in as_completed(tasks, with_results=True):
-                        found = found._replace(ids=found.ids + first_ids[task])
-                        best = [Matches.merged([*best, found], goal.k)]
-                        advance(len(found.counts))
-                answers += best
-        return Matches.joined(answers)
+        first_ids, start = {}, 0
+        for shard, summary, distance in self._shards:
+            arguments = shard, block, settings, goal, not self._is_still(distance), widen
+            first_ids[block.client.submit(search_shard, *arguments, pure=False)] = start
+            start += summary.size
+        best: list[Matches] = []
+        with _cancelled_on_failure(block.client, list(first_ids)):
+            for task in as_completed(list(first_ids)):
+                found = task.result()
+                found = found._replace(ids=found.ids + first_ids[task])
+                best = [Matches.merged([*best, found], goal.k)]
+                advance(len(found.counts))
+        return best[0]
 
     def _query_blocks(self, client: Client, queries: Packed | None) -> Iterator[Future]:
         """Tasks rather than scattered data, which a lost worker would take with it."""
@@ -181,6 +204,18 @@ def _blocks_of(X: Any) -> list[Any]:
         raise ValueError(f"X must have shape (n_series, length[, channels]); got {X.shape}.")
     whole_series = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
     return whole_series.to_delayed().ravel().tolist()
+
+
+def _check_not_lost(held: list[_Held]) -> None:
+    lost = sum(
+        shard.client is None or shard.client.status != "running" or shard.cancelled()
+        for shard, _, _ in held
+    )
+    if lost:
+        raise RuntimeError(
+            f"{lost} of {len(held)} shards are lost: the cluster was restarted, its client was "
+            "closed, or a worker died with data that Dask cannot make again. Call fit again."
+        )
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine.packed import astype, pack, section
+from .._engine.packed import astype, pack, section, unpack
 from .._kernels.layout import Packed
 from .._validation import read_collection
 from ..neighbors._building import build_index
@@ -42,7 +42,7 @@ def build_shard(
     if not len(block):
         return None
     reading = read_collection(block, f"block {number} of X", channel_names=channel_names)
-    index = build_index(settings, reading.series, np.random.RandomState(seed))
+    index = build_index(settings.on_this_machine(), reading.series, np.random.RandomState(seed))
     return Shard(index, reading.channel_names, reading.table_width)
 
 
@@ -65,10 +65,14 @@ def own_series(shard: Shard, start: int, stop: int) -> Packed:
     return section(shard.index.collection.series, start, stop)
 
 
+def chosen_series(shard: Shard, ids: np.ndarray) -> list[np.ndarray]:
+    return unpack(shard.index.collection.series, ids)
+
+
 def search_shard(
     shard: Shard, queries: Packed, settings: Settings, goal: Goal, stale: bool, widen: bool
 ) -> Matches:
     """`stale`: the distance has changed since fit. `widen`: some other shard is float64."""
     index = Index(shard.index.collection) if stale else shard.index
-    queries = pack(*queries)
+    queries, settings = pack(*queries), settings.on_this_machine()
     return index.search(settings, astype(queries, np.float64) if widen else queries, goal)

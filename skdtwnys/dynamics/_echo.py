@@ -15,10 +15,19 @@ from skdtwnys.dynamics._inference import Filter, forwards, predicted_odds
 from skdtwnys.dynamics._logistic import log_likelihoods, logistic_regression
 from skdtwnys.dynamics._recording import Recording
 
-FADING = 0.9  # per step, of the average of past rows
-_USUAL_FADING, _QUIET = 0.999, 0.01  # the latter in switches per step
 _N_INPUTS = 32  # for each sensor
 _MAX_STEPS, _MAX_ENTRIES = 100_000, 10_000_000  # the latest of these suffice for so few weights
+
+
+class Rates(NamedTuple):
+    """These define the echo's inputs, so each model is saved with its own."""
+
+    fading: float  # per step, of the average of past rows
+    usual_fading: float
+    quiet: float  # switches per step
+
+
+RATES = Rates(0.9, 0.999, 0.01)
 
 
 class Echo(NamedTuple):
@@ -52,14 +61,14 @@ def new_memory(n_sensors: int) -> np.ndarray:
 
 @jit
 def recent_events(
-    values: np.ndarray, odds: np.ndarray, starts: np.ndarray, memory: np.ndarray
+    values: np.ndarray, odds: np.ndarray, starts: np.ndarray, memory: np.ndarray, rates: Rates
 ) -> np.ndarray:
     """Return for each step the previous row, a fading average of earlier rows, and the bustle.
 
     The bustle is the log of how much more than usual all sensors have lately switched. The filter's
     prediction stands in for what was not observed. `memory` is updated in place.
     """
-    n = values.shape[1]
+    n, (fading, usual_fading, quiet) = values.shape[1], rates
     recent = np.empty((len(values), 2 * n + 1), np.float32)
     bustle, lately, usually, count = memory[-4], memory[-3], memory[-2], memory[-1]
     for t in range(len(values)):
@@ -74,16 +83,16 @@ def recent_events(
             recent[t, i], recent[t, n + i] = memory[i], memory[n + i]
             switches += abs(value - memory[i])
             memory[i] = value
-            average = FADING * memory[n + i] + (1 - FADING) * value
+            average = fading * memory[n + i] + (1 - fading) * value
             memory[n + i] = average if average > 1e-12 else 0.0  # subnormal numbers are slow
         recent[t, -1] = 0.0 if starts[t] else bustle
         if starts[t]:  # nothing has switched yet
-            lately = usually = _QUIET
+            lately = usually = quiet
             count = 0.0
         else:
             count += 1
-            lately += (switches + _QUIET - lately) * max(1 / count, 1 - FADING)
-            usually += (switches + _QUIET - usually) * max(1 / count, 1 - _USUAL_FADING)
+            lately += (switches + quiet - lately) * max(1 / count, 1 - fading)
+            usually += (switches + quiet - usually) * max(1 / count, 1 - usual_fading)
         bustle = np.log(lately / usually)
     memory[-4], memory[-3], memory[-2], memory[-1] = bustle, lately, usually, count
     return recent
@@ -111,7 +120,7 @@ def fit_echo(engine: Filter, recording: Recording) -> Assessment:
     for steps, block, starts, tape in forwards(engine, recording):
         block_odds = predicted_odds(engine, tape)
         values[:, steps], odds[:, steps] = block.T, block_odds.T
-        recent[:, steps] = recent_events(block, block_odds, starts, memory).T
+        recent[:, steps] = recent_events(block, block_odds, starts, memory, RATES).T
     strengths = _score_tests(values, odds, recent)
     inputs = np.argsort(-strengths, axis=1, kind="stable")[:, :_N_INPUTS].copy()
     weights, gains = np.zeros((n, 2 + inputs.shape[1])), np.zeros(n)

@@ -15,7 +15,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skdtwnys._atomic import atomic
 from skdtwnys._base import Estimator
+from skdtwnys._memory import check_memory
 from skdtwnys._parameters import check_choice, check_count, is_number
 from skdtwnys._progress import progress
 from skdtwnys.dynamics import _echo, _inference
@@ -28,6 +30,7 @@ from skdtwnys.dynamics._recording import Recording, make_recording
 from skdtwnys.dynamics._simulation import as_generator, draw_first_state, simulate
 
 
+@atomic
 class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
     """Learn what drives what from on/off sensors.
 
@@ -131,7 +134,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         self
         """
         self._check_parameters()
-        with self._unchanged_on_failure(), progress(self.verbose, "fit", None) as advance:
+        with progress(self.verbose, "fit", None) as advance:
             matrix = as_matrix(self, X, reset=True)
             check_size(matrix.shape[1], self.solver)
             recording = make_recording(matrix, self.binarize, sequence_ids)
@@ -143,12 +146,13 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
             self._store(fit.model)
             self.n_iter_ = fit.n_iterations
             self._echo_inputs, self._echo_weights = echo
+            self._echo_rates = _echo.RATES._asdict()
             if not fit.converged:
                 warnings.warn(
                     f"The solver did not converge in {self.n_iter_} iterations, so A_ may be "
                     "inaccurate. A larger alpha, wider bins or more steps usually help.",
                     ConvergenceWarning,
-                    stacklevel=2,
+                    stacklevel=3,
                 )
         return self
 
@@ -168,6 +172,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         """
         check_choice("inference", self.inference, ("filter", "smooth"))
         recording, smooth = self._recording(X, sequence_ids), self.inference == "smooth"
+        self._check_room(recording.n_steps, 8)
         with progress(self.verbose, "transform", recording.n_steps * (1 + smooth)) as advance:
             return _inference.states(self._filter(), recording, smooth, advance)
 
@@ -180,6 +185,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
             The probability that each sensor fires.
         """
         recording = self._recording(X, sequence_ids)
+        self._check_room(recording.n_steps, 8)
         probabilities = np.empty(recording.matrix.shape)
         for steps, _, odds in self._predictions(recording):
             recording.write(probabilities, steps, expit(odds))
@@ -208,13 +214,14 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         """
         check_count("n_steps", n_steps)
         recording = self._recording(X, None)
+        self._check_room(n_steps, 64)
         engine, memory = self._filter(), _echo.new_memory(recording.n_sensors)
         state = engine.new_state()
         for _ in self._predictions(recording, state, memory):
             pass
         odds = _inference.future_odds(engine, state, n_steps)
         echo = _echo.correction(odds[:1], memory[None].astype(np.float32), *self._echo())
-        odds += echo * _echo.FADING ** np.arange(n_steps)[:, None]
+        odds += echo * self._echo_rates["fading"] ** np.arange(n_steps)[:, None]
         return self._labelled(expit(odds)[:, np.argsort(self._order)])
 
     def sample(self, n_steps: int, random_state: Any = None) -> Any:
@@ -231,6 +238,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         """
         check_is_fitted(self)
         check_count("n_steps", n_steps)
+        self._check_room(n_steps, 2)
         model, rng = self._model(), as_generator(random_state)
         events = simulate(model, draw_first_state(model, rng), n_steps, rng)
         return self._labelled(events[:, np.argsort(self._order)])
@@ -240,9 +248,9 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _migrate(self, version: int) -> None:
-        if version < 2 and hasattr(self, "A_"):
-            self.drift_memory_, self.drift_variance_ = np.zeros((2, len(self.A_)))
+    def _check_room(self, n_steps: int, entry_bytes: int) -> None:
+        what = f"{n_steps:,} steps of {len(self.A_):,} sensors"
+        check_memory(entry_bytes * int(n_steps) * len(self.A_), what, "Ask for fewer steps.")
 
     def _check_parameters(self) -> None:
         if not (is_number(self.alpha) and 0 < self.alpha < np.inf):
@@ -263,7 +271,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
             warnings.warn(
                 f"Sensors {names[:20]}{more} never change, so nothing is learnt about what drives "
                 "them. Values are clipped to [0, 1]; for raw readings, set binarize.",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _store(self, model: Model) -> None:
@@ -279,7 +287,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
             self.initial_covariance_,
             drift,
         ) = model.restricted_to(np.argsort(self._order))
-        self.drift_memory_, self.drift_variance_ = drift or np.zeros((2, len(model.A)))
+        self.drift_memory_, self.drift_variance_ = drift or Drift(*np.zeros((2, len(model.A))))
 
     def _model(self) -> Model:
         """The model in canonical order, in fresh arrays even if the saved ones are mapped."""
@@ -295,7 +303,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         return model.restricted_to(self._order)
 
     def _filter(self) -> _inference.Filter:
-        return _inference.make_filter(self._model(), self._steady_state)
+        return _inference.filter_with(self._model(), self._steady_state)
 
     def _echo(self) -> _echo.Echo:
         return _echo.Echo(np.array(self._echo_inputs), np.array(self._echo_weights))
@@ -324,12 +332,12 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, Estimator):
         memory: np.ndarray | None = None,
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
         """Yield each block's steps, values and one-step log-odds."""
-        engine, echo = self._filter(), self._echo()
+        engine, echo, rates = self._filter(), self._echo(), _echo.Rates(**self._echo_rates)
         memory = _echo.new_memory(recording.n_sensors) if memory is None else memory
         with progress(self.verbose, "predict", recording.n_steps) as advance:
             for steps, values, starts, tape in _inference.forwards(
                 engine, recording, advance, state
             ):
                 odds = _inference.predicted_odds(engine, tape)
-                recent = _echo.recent_events(values, odds, starts, memory)
+                recent = _echo.recent_events(values, odds, starts, memory, rates)
                 yield steps, values, odds + _echo.correction(odds, recent, *echo)

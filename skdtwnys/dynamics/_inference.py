@@ -32,12 +32,16 @@ def steady_state_if_needed(model: Model) -> np.ndarray | None:
     return steady_state(model) if is_needed else None
 
 
-def make_filter(model: Model, steady: np.ndarray | None = None) -> Filter:
-    """Return the filter that suits the model. Passing `steady` saves computing it again."""
+def make_filter(model: Model) -> Filter:
+    """Return the filter that suits a model during its fit."""
+    return filter_with(model, steady_state_if_needed(model))
+
+
+def filter_with(model: Model, steady: np.ndarray | None) -> Filter:
+    """Return the filter that was chosen for a model: the steady one if it has a steady state."""
     if model.drift is not None:
         return DriftFilter(model, model.drift)
-    steady = steady_state_if_needed(model) if steady is None else np.array(steady)
-    return FullFilter(model) if steady is None else SteadyFilter(model, steady)
+    return FullFilter(model) if steady is None else SteadyFilter(model, np.array(steady))
 
 
 def _run_block(engine: Filter, recording: Recording, steps: slice, state: State) -> Block:

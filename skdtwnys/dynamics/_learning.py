@@ -1,10 +1,9 @@
 """From a recording to a model: which sensors take part, and which solver runs."""
 
-import os
-
 import numpy as np
 from scipy.special import logit
 
+from skdtwnys._memory import check_memory
 from skdtwnys._progress import Advance
 from skdtwnys.dynamics import _alternating
 from skdtwnys.dynamics._echo import Echo, no_echo
@@ -22,19 +21,11 @@ def check_size(n_sensors: int, solver: str) -> None:
             f"solver='alternating' takes at most {_alternating.MAX_SENSORS} sensors; got "
             f"{n_sensors}. Use solver='auto'."
         )
-    needed, installed = _BYTES_PER_PAIR * n_sensors**2, _installed_memory()
-    if needed > installed:
-        raise ValueError(
-            f"Fitting {n_sensors:,} sensors would need about {needed / 1e9:,.0f} GB of memory, and "
-            f"this machine has {installed / 1e9:,.0f} GB. Rows must be time steps and columns "
-            "sensors; if they are, fit fewer sensors at a time."
-        )
-
-
-def _installed_memory() -> float:
-    if not hasattr(os, "sysconf"):  # Windows
-        return 32e9
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    check_memory(
+        _BYTES_PER_PAIR * n_sensors**2,
+        f"Fitting {n_sensors:,} sensors",
+        "Rows must be time steps and columns sensors; if they are, fit fewer sensors at a time.",
+    )
 
 
 def canonical_order(sums: Tally) -> np.ndarray:

@@ -9,21 +9,24 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._atomic import atomic
 from .._base import Estimator
 from .._engine.packed import count, pack, section, take, unpack
 from .._engine.pairwise import cross_distances, self_distances
 from .._engine.schedule import spans, working_bytes
 from .._kernels.layout import Packed
+from .._memory import check_memory
 from .._parameters import check_choice, check_count, is_number
 from .._progress import progress
 from .._validation import read_for_fit, read_like_fit, resolve_measure, resolve_threads
-from ._landmarks import check_landmark_count, shuffled_ids
-from ._laplacian import Eigenmap, fit_eigenmap
-from ._mds import Scaling, fit_scaling
+from ._landmarks import MAX_LANDMARKS, check_landmark_count, shuffled_ids
+from ._laplacian import Eigenmap, fit_eigenmap, without_rough_axes
+from ._mds import Scaling, bounded, fit_scaling, without_unstable_axes
 
 _BLOCK_VALUES = 2**21
 
 
+@atomic
 class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """Euclidean coordinates for series, from their DTW distances to a few landmarks.
 
@@ -32,7 +35,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
     Parameters
     ----------
     n_components : int, default=30
-        Width of the output. Axes beyond what the landmarks support are zero.
+        Width of the output, at most 20,000. Axes too weak to place new series on are zero.
     method : {"mds", "le"}, default="mds"
         Classical multidimensional scaling, which keeps distances, or Laplacian eigenmaps, which
         keep neighbourhoods.
@@ -125,16 +128,15 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         self : NystromDTWEmbedding
         """
         self._check_parameters()
-        with self._unchanged_on_failure():
-            for stale in ("affinity_matrix_", "_landmarks"):
-                self.__dict__.pop(stale, None)
-            random = check_random_state(self.random_state)
-            if self._is_precomputed:
-                distances = self._choose_among_precomputed(X, random)
-            else:
-                distances = self._choose_among_series(X, random)
-            self._embed_landmarks(distances)
-            self._fitted_distance = self.metric, self.window
+        for stale in ("affinity_matrix_", "_landmarks"):
+            self.__dict__.pop(stale, None)
+        random = check_random_state(self.random_state)
+        if self._is_precomputed:
+            distances = self._choose_among_precomputed(X, random)
+        else:
+            distances = self._choose_among_series(X, random)
+        self._embed_landmarks(distances)
+        self._fitted_distance = self.metric, self.window
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -154,13 +156,17 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         if (metric, window, type(window)) != (self.metric, self.window, type(self.window)):
             raise ValueError("metric or window has changed since fit; fit again.")
         if self._is_precomputed:
-            return self._extend(self._read_distances(X, reset=False)[:, self.landmark_indices_])
+            distances = self._read_distances(X, reset=False)
+            self._check_room(len(distances))
+            return self._extend(distances[:, self.landmark_indices_])
 
         series, landmarks = read_like_fit(self, X).series, pack(*self._landmarks)
         measure = resolve_measure(self.window, self.device, self.metric)
         threads = resolve_threads(self.n_jobs)
+        self._check_room(count(series))
         coordinates = np.empty((count(series), self._n_features_out))
-        rows = max(1, min(_BLOCK_VALUES, working_bytes() // 64) // count(landmarks))
+        widest = max(count(landmarks), self._n_features_out)
+        rows = max(1, min(_BLOCK_VALUES, working_bytes() // 64) // widest)
         with progress(self.verbose, "DTW pairs", count(series) * count(landmarks)) as advance:
             for start, stop in spans(count(series), rows):
                 block = section(series, start, stop)
@@ -178,11 +184,21 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         return isinstance(self.metric, str) and self.metric == "precomputed"
 
     @property
+    def _is_euclidean(self) -> bool:
+        """Then MDS is PCA: a projection, which cannot make any distance longer."""
+        return self.window == 0 and np.ptp(np.diff(self._landmarks[1])) == 0
+
+    @property
     def _n_features_out(self) -> int:
         return len(self.eigenvalues_)
 
     def _check_parameters(self) -> None:
         check_count("n_components", self.n_components)
+        if self.n_components > MAX_LANDMARKS:
+            raise ValueError(
+                f"n_components={self.n_components:,} would take {8e-6 * self.n_components:,.1f} MB "
+                f"for each series, nearly all zeros; it is limited to {MAX_LANDMARKS:,}."
+            )
         check_choice("method", self.method, ("mds", "le"))
         check_count("n_landmarks", self.n_landmarks)
         check_count("n_neighbors", self.n_neighbors, also=[None])
@@ -192,6 +208,11 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
             check_choice("metric", self.metric, ("dtw", "precomputed"))
         if self._is_precomputed and self.window is not None:
             raise ValueError("window cannot apply to precomputed distances; leave it None.")
+
+    def _check_room(self, n_series: int) -> None:
+        width = self._n_features_out
+        what = f"{width:,} coordinates for each of {n_series:,} series"
+        check_memory(8 * width * n_series, what, "Lower n_components, or transform in batches.")
 
     def _choose_among_series(self, X: Any, random: np.random.RandomState) -> np.ndarray:
         measure = resolve_measure(self.window, self.device, self.metric)
@@ -226,6 +247,8 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         if self.method == "mds":
             noise = max(1e-10, 4 * float(np.finfo(distances.dtype).eps))
             model = fit_scaling(costs, self.n_components, noise=noise)
+            if not self._is_euclidean:
+                model = without_unstable_axes(model, costs, noise)
             with np.errstate(over="ignore"):
                 self.eigenvalues_ = model.eigenvalues * self._unit * self._unit
         else:
@@ -233,16 +256,20 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
             model, self.affinity_matrix_ = fit_eigenmap(
                 costs, self.n_components, self.n_neighbors, bandwidth
             )
+            model = without_rough_axes(model)
             self.eigenvalues_ = model.eigenvalues
         self._fitted_method, self._model = self.method, model._asdict()
+        self._is_bounded = True  # one that was saved in format 2 answers as it did then
 
     def _costs(self, distances: np.ndarray) -> np.ndarray:
         return (distances.astype(np.float64) / self._unit) ** 2
 
     def _extend(self, distances: np.ndarray) -> np.ndarray:
-        if self._fitted_method == "mds":
-            return Scaling(**self._model).extend(self._costs(distances)) * self._unit
-        return Eigenmap(**self._model).extend(self._costs(distances))
+        costs = self._costs(distances)
+        if self._fitted_method == "le":
+            return Eigenmap(**self._model).extend(costs)
+        coordinates = Scaling(**self._model).extend(costs)
+        return (bounded(coordinates, costs) if self._is_bounded else coordinates) * self._unit
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,6 +6,8 @@ import numpy as np
 
 from ._spectrum import leading_eigenpairs, reciprocal
 
+_LEAST_SMOOTHNESS = 1.25  # in units of what the landmarks' links to themselves supply
+
 
 class Eigenmap(NamedTuple):
     eigenvalues: np.ndarray  # (components,) of L e = λ D e
@@ -58,3 +60,21 @@ def fit_eigenmap(
     smoothness[smoothness < 1e-8] = 0
     axes = vectors / root[:, None] * reciprocal(smoothness)
     return Eigenmap(1 - smoothness, axes, reaches, n_neighbors, bandwidth), weights
+
+
+def without_rough_axes(model: Eigenmap) -> Eigenmap:
+    """Drop the axes on which a landmark's neighbours say little about it, and pad with zeros.
+
+    An axis's *smoothness*, 1 - λ = eᵀ W e, is the share of a coordinate that survives averaging
+    over its neighbourhood. The diagonal of W supplies some, even to pure noise. A new series has
+    no link to itself, so on those axes it lands at random, and is then divided by the smoothness.
+    """
+    smoothness = 1 - model.eigenvalues
+    from_diagonal = ((model.axes * smoothness) ** 2).sum(axis=0)
+    # Few landmarks, or a narrow bandwidth, leave every axis rough. The best still beat none.
+    kept = smoothness >= np.minimum(_LEAST_SMOOTHNESS * from_diagonal, smoothness[0] / 2)
+    padding = (0, int((~kept).sum()))
+    return model._replace(
+        eigenvalues=np.pad(model.eigenvalues[kept], padding, constant_values=1),
+        axes=np.pad(model.axes[:, kept], ((0, 0), padding)),
+    )

@@ -1,14 +1,16 @@
 """A neighbours estimator that holds its index in memory."""
 
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._engine.packed import count, take, unpack
+from .._engine.packed import count, unpack
 from .._kernels.layout import Packed
+from .._saving import Part
 from .._validation import read_for_fit, read_like_fit
 from ..distances import dtw_path
 from ._building import build_index, grow_index
@@ -18,6 +20,8 @@ from ._queries import NearestQueries
 
 
 class NeighborsBase(NearestQueries):
+    _saved_parts: ClassVar[Mapping[str, type[Part]]] = {"_index": Index}
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Store a copy of the series, and build the index if they are many.
 
@@ -34,11 +38,10 @@ class NeighborsBase(NearestQueries):
         """
         settings = self._settings()
         self._check_own_parameters()
-        with self._unchanged_on_failure():
-            series = read_for_fit(self, X, copy=True).series
-            self._store_targets(y, count(series), append=False)
-            random = check_random_state(self.random_state)
-            self._adopt(build_index(settings, series, random), settings)
+        series = read_for_fit(self, X, copy=True).series
+        self._store_targets(y, count(series), append=False)
+        random = check_random_state(self.random_state)
+        self._adopt(build_index(settings, series, random))
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -62,37 +65,37 @@ class NeighborsBase(NearestQueries):
             return self.fit(X, y)
         settings = self._settings()
         self._check_own_parameters()
-        with self._unchanged_on_failure():
-            reading = read_like_fit(self, X)
-            if reading.table_width != self._table_width:
-                self._table_width: int | None = None
-            self._store_targets(y, count(reading.series), append=True)
-            random = check_random_state(self.random_state)
-            index = grow_index(self._index_for(settings), settings, reading.series, random)
-            self._adopt(index, settings)
+        reading = read_like_fit(self, X)
+        if reading.table_width != self._table_width:
+            self._table_width: int | None = None
+        self._store_targets(y, count(reading.series), append=True)
+        random = check_random_state(self.random_state)
+        self._adopt(grow_index(self._usable_index(), settings, reading.series, random))
         return self
 
-    def get_series(self, indices: ArrayLike) -> list[np.ndarray]:
+    def get_series(self, indices: ArrayLike) -> Any:
         """Look up stored series.
 
         Parameters
         ----------
-        indices : array-like of shape (n_series,)
+        indices : int, or array-like of shape (n_series,)
             Positions, such as a row of :meth:`kneighbors`' indices.
 
         Returns
         -------
-        series : list of ndarray of shape (length, channels)
+        series : ndarray of shape (length, channels) for an int; otherwise a list of them
         """
         check_is_fitted(self)
         ids = np.asarray(indices)
+        if ids.ndim > 1:
+            raise ValueError(f"indices must be one index or a row of them; got shape {ids.shape}.")
         valid = ids.dtype.kind in "iu" and ((ids >= 0) & (ids < self.n_samples_fit_)).all()
-        if ids.ndim != 1 or not (valid or ids.size == 0):
+        if not (valid or ids.size == 0):
             raise ValueError(
                 f"Stored series have indices from 0 to {self.n_samples_fit_ - 1}; got {indices!r}."
             )
-        stored = take(self._index.collection.series, ids.astype(np.int64))
-        return [series.copy() for series in unpack(stored)]
+        found = [series.copy() for series in self._stored(ids.astype(np.int64).ravel())]
+        return found if ids.ndim else found[0]
 
     def align(self, query: ArrayLike, index: int) -> tuple[np.ndarray, float]:
         """Show why a query matched a stored series: their DTW alignment under the same window.
@@ -122,27 +125,19 @@ class NeighborsBase(NearestQueries):
     def _store_targets(self, y: Any, n_series: int, append: bool) -> None:
         """Keep y, if a subclass needs it."""
 
-    def _adopt(self, index: Index, settings: Settings) -> None:
-        self._index, self._fitted_distance = index, self._distance(settings)
+    def _adopt(self, index: Index) -> None:
+        self._index, self._fitted_distance = index, self._distance
         self.n_samples_fit_, self.recall_ = len(index.collection), index.recall
 
-    def _index_for(self, settings: Settings) -> Index:
+    def _usable_index(self) -> Index:
         """After `set_params` changes the distance, only the stored series are still of use."""
-        if self._distance(settings) == self._fitted_distance:
+        if self._is_still(self._fitted_distance):
             return self._index
         return Index(self._index.collection)
 
+    def _stored(self, ids: np.ndarray) -> list[np.ndarray]:
+        return unpack(self._index.collection.series, ids)
+
     def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
-        index = self._index_for(settings)
+        index = self._usable_index()
         return index.search(settings, queries or index.collection.series, goal)
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if "_index" in state:
-            state["_index"] = self._index.to_state()
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_index" in state:
-            self._index = Index.from_state(state["_index"])

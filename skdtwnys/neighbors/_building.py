@@ -7,19 +7,22 @@ import numpy as np
 
 from .._engine.packed import mean_length, take
 from .._kernels.layout import Packed
+from .._memory import check_memory
 from .._progress import Advance, progress, silent
 from ..embedding._landmarks import check_landmark_count, shuffled_ids
 from ._calibration import (
     Calibration,
     endless_rule,
-    first_impressions,
     needed_margins,
+    spreads_and_isolation,
     true_distances_without,
     with_noise,
 )
 from ._collection import Collection, Screen
+from ._copies import hash_table
 from ._index import Index, Settings
 from ._matches import Goal
+from ._scan import settle
 from ._search import search_adaptively, search_shortlist
 from ._sketch import Sketch, build_sketch
 from ._stopping import MOST_K
@@ -41,6 +44,9 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
 
     n_landmarks = min(n, settings.n_landmarks or _landmark_count(settings, n))
     check_landmark_count(n_landmarks)
+    n_components = min(settings.n_components or _COMPONENTS, n_landmarks)
+    what = f"An index of {n:,} series with {n_components:,} components"
+    check_memory(8 * n * n_components, what, "Lower n_components.")
     shuffled = shuffled_ids(series, random)
     with progress(settings.verbose, "Embedding", n * n_landmarks) as advance:
         sketch = build_sketch(
@@ -49,13 +55,13 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
             shuffled,
             n_landmarks,
             settings.method,
-            min(settings.n_components or _COMPONENTS, n_landmarks),
+            n_components,
             settings.threads,
             advance,
         )
     if n >= SMALLEST_INDEXED and settings.n_candidates is None and has_faiss():
         sketch = replace(sketch, vector_index=VectorIndex.of(sketch.features))
-    index = replace(index, sketch=sketch)
+    index = replace(index, sketch=sketch, hashes=hash_table(series, n))
     sources = shuffled[::-1]  # from the far end, away from the landmarks and the variant's probes
     held_out, sources = sources[:_HELD_OUT_PROBES], sources[_HELD_OUT_PROBES:]
     if settings.n_candidates is not None:
@@ -114,10 +120,11 @@ def _calibrate(
 ) -> Calibration:
     plain, noisy = sources[:_PLAIN_PROBES], sources[_PLAIN_PROBES:][:_NOISY_PROBES]
 
-    def impressions(screen: Screen, own: np.ndarray) -> np.ndarray:
-        return first_impressions(screen, sketch, own)
+    def first_round(screen: Screen, own: np.ndarray) -> np.ndarray:
+        return spreads_and_isolation(screen, sketch, own)
 
-    rule = endless_rule(_over_probes(impressions, index, settings, plain, silent))
+    spreads, isolation = _over_probes(first_round, index, settings, plain, silent).T
+    rule = endless_rule(spreads, isolation, settings.method)
 
     def needs(screen: Screen, own: np.ndarray) -> np.ndarray:
         return needed_margins(screen, sketch, own, rule)
@@ -142,7 +149,8 @@ def _shortlist_recall(
         return 1.0
 
     def recalls(screen: Screen, own: np.ndarray) -> np.ndarray:
-        found = search_shortlist(screen, Goal(k + 1), sketch, size + 1).without(own, k)
+        contenders = search_shortlist(screen, Goal(k + 1), sketch, size + 1)
+        found = settle(screen, contenders, Goal(k + 1)).without(own, k)
         return _found_share(found.distances, true_distances_without(screen, sketch, own, k))
 
     return float(_over_probes(recalls, index, settings, sources, silent).mean())
@@ -163,7 +171,8 @@ def _adopt_if_faster(
         return index
 
     def trial(screen: Screen, own: np.ndarray) -> np.ndarray:
-        found, examined, scanned = search_adaptively(screen, Goal(k), sketch, rule, own)
+        contenders, examined, scanned = search_adaptively(screen, Goal(k), sketch, rule, own)
+        found = settle(screen, contenders, Goal(k))
         if scanned.any():  # a scan meets the source too, and is exact anyway
             found.distances.reshape(-1, k)[scanned] = 0
         recalls = _found_share(found.distances, true_distances_without(screen, sketch, own, k))

@@ -5,7 +5,7 @@ A *probe* is a query made from a stored series, its *source*, which it is not al
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,7 +14,6 @@ from .._engine.packed import count, lengths, with_values
 from .._kernels.layout import Packed
 from ._collection import Screen
 from ._matches import Goal
-from ._scan import kth_smallest
 from ._search import search_exactly
 from ._sketch import Sketch
 from ._stopping import LEAST_K, MOST_K, StoppingRule
@@ -22,31 +21,43 @@ from ._walk import Walk
 
 KS = (LEAST_K, 30, MOST_K)
 _RECALLS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995)
-_STANDARD_ERRORS = 1.0
+_STANDARD_ERRORS = 2.0
+_ORDINARY = (0.2, 0.8)  # quantiles of the probes' isolation
+_CAUTION = {"mds": 0.8, "le": 2.0}  # an eigenmap cannot place a distant query
+_PATIENCE, _MOST_CROWDING = 1.0, 4.0
+_HEAD_START = 0.25  # spreads; the bar is above the k-th best score, which counts toward a margin
 
 
 @dataclass(frozen=True)
 class Calibration:
     recalls: np.ndarray
-    margins: np.ndarray  # (recalls, KS); infinite where the sample is too small to vouch
-    usual_spread: float
-    familiar_score: float
+    ks: tuple[int, ...]
+    margins: np.ndarray  # (recalls, ks); infinite where the sample is too small to vouch
+    endless_rule: StoppingRule
 
     @classmethod
     def from_needs(cls, groups: list[np.ndarray], recall: float, rule: StoppingRule) -> Self:
         """The margins that reach each recall in every group of probes."""
         recalls = np.union1d(_RECALLS, recall)
         margins = np.max([_margins(needs, recalls) for needs in groups], axis=0)
-        # A lucky sample cannot talk the margin down to what mere Gaussian errors would call for.
-        return cls(recalls, np.maximum(margins, ndtri(recalls)[:, None] + 0.25), *rule[1:])
+        # A lucky sample cannot talk the margin down below what Gaussian errors would call for.
+        return cls(recalls, KS, np.maximum(margins, ndtri(recalls)[:, None] - _HEAD_START), rule)
 
     def rule(self, recall: float, k: int) -> StoppingRule | None:
-        level = self.recalls.searchsorted(recall)
+        level = bisect_left(self.recalls.tolist(), recall)
         # The one to spare is a stored series' own place among its neighbours.
-        if level == len(self.recalls) or self.margins[level, 0] == np.inf or k > MOST_K + 1:
+        if level == len(self.recalls) or self.margins[level, 0] == np.inf or k > self.ks[-1] + 1:
             return None
-        margin = float(self.margins[level, : 1 + bisect_left(KS, k - 1)].max())
-        return StoppingRule(margin, self.usual_spread, self.familiar_score)
+        margin = max(self.margins[level].tolist()[: 1 + bisect_left(self.ks, k - 1)])
+        return StoppingRule(margin, *self.endless_rule[1:])
+
+    def to_state(self) -> dict[str, Any]:
+        return vars(self) | {"endless_rule": self.endless_rule._asdict()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        built: dict[str, Any] = {"endless_rule": StoppingRule(**state["endless_rule"])}
+        return cls(**state | built)
 
 
 def _margins(needs: np.ndarray, recalls: np.ndarray) -> np.ndarray:
@@ -75,19 +86,21 @@ def with_noise(probes: Packed, random: np.random.RandomState) -> Packed:
         return with_values(probes, (steps + noise * size).clip(-limit, limit).ravel())
 
 
-def first_impressions(screen: Screen, sketch: Sketch, sources: np.ndarray) -> np.ndarray:
-    """Each probe's spread and score of its LEAST_K-th best, after one round."""
+def spreads_and_isolation(screen: Screen, sketch: Sketch, sources: np.ndarray) -> np.ndarray:
+    """A row for each probe, as they stand after one round."""
     walk, rows = Walk(screen, sketch, sources), np.arange(len(sources))
     walk.examine_shortlist(walk.next_round)
     walk.learn(rows)
-    nearby = sketch.projection.scores(kth_smallest(walk.costs, LEAST_K))
-    return np.nan_to_num(np.column_stack([walk.spreads, nearby]))
+    isolation = sketch.projection.scores(walk.kth_cost(rows, LEAST_K))
+    return np.nan_to_num(np.column_stack([walk.spreads, isolation]))
 
 
-def endless_rule(impressions: np.ndarray) -> StoppingRule:
-    """The rule that plain probes' first impressions call for, with no margin chosen yet."""
-    spreads, nearby = impressions.T
-    return StoppingRule(np.inf, max(np.median(spreads), 1e-6), np.quantile(nearby, 0.8))
+def endless_rule(spreads: np.ndarray, isolation: np.ndarray, method: str) -> StoppingRule:
+    """The rule that suits plain probes, with no margin chosen yet."""
+    usual_spread = max(float(np.median(spreads)), 1e-6)
+    least, most = np.quantile(isolation, _ORDINARY).tolist()
+    widening = _CAUTION[method], _PATIENCE, _MOST_CROWDING
+    return StoppingRule(np.inf, LEAST_K, usual_spread, least, most, *widening)
 
 
 def true_distances_without(
@@ -104,31 +117,24 @@ def needed_margins(
 
     A margin only says where the walk stops, so one walk without a stop answers for all margins.
     """
-    rows = everyone = np.arange(len(sources))
+    everyone = np.arange(len(sources))
     truth = true_distances_without(screen, sketch, sources, KS[-1])
     bounds = [screen.cutoffs(everyone, screen.cost_of(truth[:, k - 1])) for k in KS]
-    needs = np.full((len(rows), len(KS), KS[-1]), np.inf)
-    reached = np.full((len(rows), len(KS)), -np.inf)  # the margin that gets a walk this far
-    bars, spreads = np.full(reached.shape, np.inf), np.ones(len(rows))
-    walk = Walk(screen, sketch, sources)
+    needs = np.full((len(sources), len(KS), KS[-1]), np.inf)
+    reached = np.full((len(sources), len(KS)), -np.inf)  # the margin that gets a walk this far
+    walk, done = Walk(screen, sketch, sources), 0
 
-    while len(rows):
-        done = walk.examined
-        rows = rows[walk.prepare(rows, np.full(len(rows), np.inf))]
-        if not len(rows):
-            break
-        predicted = walk.examine(rows, np.full(len(rows), np.inf), KS[-1])[1]
-        for i in range(len(KS)):
-            gaps = predicted + (walk.offsets[rows] - bars[rows, i])[:, None]
-            margins = np.fmax(reached[rows, i, None], gaps / spreads[rows, None])
-            met = np.where(walk.costs[rows, done:] <= bounds[i][rows, None], margins, np.inf)
+    for rows, predicted in rule.rounds(walk, Goal(KS[-1])):
+        fresh = walk.costs[rows, done:]
+        for i, k in enumerate(KS):
+            margins = np.full(predicted.shape, -np.inf)  # every walk takes the first round
+            if done:
+                bars, spreads, _ = rule.outlook(walk, rows, done, Goal(k))
+                gaps = predicted + (walk.offsets[rows] - bars)[:, None]
+                margins = np.fmax(reached[rows, i, None], gaps / spreads[:, None])
+            met = np.where(fresh <= bounds[i][rows, None], margins, np.inf)
             needs[rows, i] = np.sort(np.hstack([needs[rows, i], met]), axis=1)[:, : KS[-1]]
             reached[rows, i] = margins.max(axis=1)
-        if walk.is_futile:
-            break
-        rows = rows[(needs[rows][:, range(len(KS)), np.subtract(KS, 1)] == np.inf).any(axis=1)]
-        walk.learn(rows)
-        for i, k in enumerate(KS):
-            bars[rows, i], spreads[rows] = rule.bars_and_spreads(walk, rows, Goal(k))
-        rows = rows[~np.isnan(bars[rows, -1] + spreads[rows])]
+        has_all = needs[rows][:, range(len(KS)), np.subtract(KS, 1)] < np.inf
+        walk.has_stopped[rows], done = has_all.all(axis=1), walk.examined
     return np.minimum(needs, reached[:, :, None])  # a walk that gives up ends in an exact scan

@@ -11,13 +11,9 @@ import numpy as np
 
 from .._engine.measures import Measure
 from .._engine.packed import count, lengths, with_values
-from .._engine.schedule import spans
 from .._kernels.layout import Packed
+from .._kernels.screening import TRUSTED, cutoffs_above, fill_error_bounds, fill_stand_ins
 from ._growing import Growing
-
-_ROUNDING = 2.0**-24
-_CLIP = 1e15  # stand-ins are clipped so that their squares can be summed
-_TRUSTED = 1e12  # below this, a distance involves no clipped value
 
 
 @dataclass(frozen=True)
@@ -100,21 +96,13 @@ class Screen:
         self.series = collection.screened(measure)
         if not measure.is_dtw:
             self.queries, self._exponent = queries, 0
-            self._slack, self._stretch = np.zeros(count(queries)), np.full(count(queries), 1 + 1e-9)
+            self._bounds = np.tile([0, 1 + 1e-9], (count(queries), 1))
             return
         self._exponent = collection.exponent
         values = _stand_ins(queries.values, collection.centre, collection.exponent)
         self.queries = with_values(queries, values)
-
-        # Rounding moves a value by a share of its size, and a series' value is no further from
-        # zero than the query's plus their difference. So a distance moves by at most a slack set
-        # by the query's size, plus a share of itself that also covers rounding in the sums.
-        path_values = (lengths(queries) + collection.longest) * queries.channels
-        size = np.maximum.reduceat(np.abs(values), queries.offsets[:-1])
-        self._slack = np.sqrt(path_values) * (5 * _ROUNDING * size + 1e-18)
-        self._slack[size > _TRUSTED] = np.inf
-        additions = path_values / min(queries.channels, 8) + 4 * queries.channels + 16
-        self._stretch = np.exp(np.minimum(4 * _ROUNDING * additions, 100))
+        self._bounds = np.empty((count(queries), 2))
+        fill_error_bounds(*self.queries, collection.longest, self._bounds)
 
     def cost_of(self, distances: Any) -> np.ndarray:
         with np.errstate(over="ignore", under="ignore"):
@@ -122,10 +110,8 @@ class Screen:
 
     def cutoffs(self, rows: np.ndarray, costs: np.ndarray) -> np.ndarray:
         """Screened costs above which a series is surely further than one screened at `costs`."""
-        distances = np.sqrt(costs, dtype=np.float64)
-        if self.measure.is_dtw:
-            distances[distances > _TRUSTED] = np.inf
-        return ((distances + self._slack[rows]) * self._stretch[rows]) ** 2
+        trusted = TRUSTED if self.measure.is_dtw else np.inf
+        return cutoffs_above(costs, rows, self._bounds, trusted)
 
 
 @lru_cache(maxsize=16)
@@ -137,10 +123,6 @@ def spread_ids(total: int, wanted: int) -> np.ndarray:
 
 
 def _stand_ins(values: np.ndarray, centre: np.ndarray, exponent: int) -> np.ndarray:
-    steps = values.reshape(-1, len(centre))
-    result = np.empty(steps.shape, np.float32)
-    with np.errstate(over="ignore", under="ignore"):
-        for start, stop in spans(len(steps), 1 + 2**16 // len(centre)):
-            scaled = np.ldexp(steps[start:stop] - centre, exponent)
-            result[start:stop] = np.maximum(np.minimum(scaled, _CLIP), -_CLIP)
-    return result.ravel()
+    stand_ins = np.empty(len(values), np.float32)
+    fill_stand_ins(values, np.array(centre), exponent, stand_ins)  # a saved centre may be read-only
+    return stand_ins

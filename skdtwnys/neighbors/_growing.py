@@ -22,3 +22,10 @@ class Growing:
             buffer[:size] = self.array
         buffer[size:total] = extra
         return type(self)(buffer, total)
+
+    def to_state(self) -> np.ndarray:
+        return self.array
+
+    @classmethod
+    def from_state(cls, state: np.ndarray) -> Self:
+        return cls(state)

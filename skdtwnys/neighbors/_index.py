@@ -4,15 +4,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar
 
+import numpy as np
+
 from .._engine.measures import Measure
 from .._engine.packed import count, section
 from .._engine.schedule import run_blocks, spans, working_bytes
 from .._kernels.layout import Packed
 from .._progress import Advance, progress
+from .._validation import resolve_threads
 from ._calibration import Calibration
 from ._collection import Collection, Screen
+from ._copies import copies, hash_table
 from ._matches import Goal, Matches
-from ._scan import LEAST_CHUNK, brute_force
+from ._scan import LEAST_CHUNK, brute_force, settle
 from ._search import search_adaptively, search_exactly, search_shortlist
 from ._sketch import Sketch
 from ._stopping import MOST_K
@@ -33,8 +37,14 @@ class Settings(NamedTuple):
     method: str
     n_components: int | None  # None: automatic
     n_landmarks: int | None
+    n_jobs: int | None
     threads: int
     verbose: bool
+
+    def on_this_machine(self) -> "Settings":
+        """For a worker, whose cores and GPU are not those of its client."""
+        self.measure.check_available()
+        return self._replace(threads=resolve_threads(self.n_jobs))
 
     def with_room_for_self(self) -> "Settings":
         """For queries that are stored series, and so find themselves."""
@@ -45,6 +55,7 @@ class Settings(NamedTuple):
 class Index:
     collection: Collection
     sketch: Sketch | None = None
+    hashes: np.ndarray | None = None  # of the series in the sketch
     calibration: Calibration | None = None  # None where the exact search is the better one
     recall: float = 1.0
     built_size: int = 0
@@ -60,7 +71,7 @@ class Index:
             return self.answer(settings, block, goal)
 
         with progress(settings.verbose, "Queries", count(queries)) as advance:
-            return Matches.joined(list(self.map_blocks(answer, settings, queries, advance)))
+            return Matches.collected(self.map_blocks(answer, settings, queries, advance))
 
     def answer(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
         sketch, k, n = self.sketch, goal.k or MOST_K, len(self.collection)
@@ -71,12 +82,18 @@ class Index:
         if settings.n_candidates is None and (is_small or n <= 2 * (goal.k or 0) + 24):
             return brute_force(settings.measure, queries, series, goal)
         screen = Screen(self.collection, settings.measure, queries)
-        if sketch is not None and settings.n_candidates is not None and goal.k is not None:
-            return search_shortlist(screen, goal, sketch, settings.n_candidates)
         rule = self.calibration.rule(settings.recall, k) if self.calibration else None
-        if sketch is not None and rule is not None and sketch.suits(k):
-            return search_adaptively(screen, goal, sketch, rule)[0]
-        return search_exactly(screen, goal, sketch)
+        if sketch is not None and settings.n_candidates is not None and goal.k is not None:
+            contenders = search_shortlist(screen, goal, sketch, settings.n_candidates)
+        elif sketch is not None and rule is not None and sketch.suits(k):
+            contenders = search_adaptively(screen, goal, sketch, rule)[0]
+        else:
+            return search_exactly(screen, goal, sketch)
+        assert self.hashes is not None
+        rows, ids = copies(self.hashes, queries, k)
+        if len(rows):
+            contenders = np.union1d(contenders, rows * n + ids)
+        return settle(screen, contenders, goal)
 
     def map_blocks(
         self,
@@ -114,17 +131,17 @@ class Index:
         return {
             "collection": self.collection.to_state(),
             "sketch": self.sketch and self.sketch.to_state(),
-            "calibration": self.calibration and vars(self.calibration),
+            "hashes": self.hashes,
+            "calibration": self.calibration and self.calibration.to_state(),
             "recall": self.recall,
             "built_size": self.built_size,
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(
-            Collection.from_state(state["collection"]),
-            state["sketch"] and Sketch.from_state(state["sketch"]),
-            state["calibration"] and Calibration(**state["calibration"]),
-            state["recall"],
-            state["built_size"],
-        )
+        collection, hashes = Collection.from_state(state["collection"]), state["hashes"]
+        sketch = state["sketch"] and Sketch.from_state(state["sketch"])
+        if sketch and hashes is None:
+            hashes = hash_table(collection.series, len(sketch.features))
+        calibration = state["calibration"] and Calibration.from_state(state["calibration"])
+        return cls(collection, sketch, hashes, calibration, state["recall"], state["built_size"])

@@ -1,10 +1,27 @@
 """What a search is asked for, and what it returns."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from .._engine.packed import offsets_of
+from .._memory import check_memory, fits_in_memory
+
+_NEIGHBOR_BYTES = 32  # an index and a distance, twice while the blocks are joined
+
+
+def check_room(n_neighbors: float, copies: int = 1) -> None:
+    if not has_room(n_neighbors, copies):
+        check_memory(
+            copies * _NEIGHBOR_BYTES * n_neighbors,
+            f"A result of about {n_neighbors:,.0f} neighbours",
+            "Lower n_neighbors or radius, or ask for fewer queries at a time.",
+        )
+
+
+def has_room(n_neighbors: float, copies: int) -> bool:
+    return fits_in_memory(copies * _NEIGHBOR_BYTES * n_neighbors)
 
 
 class Goal(NamedTuple):
@@ -29,6 +46,15 @@ class Matches(NamedTuple):
         return (
             parts[0] if len(parts) == 1 else Matches(*map(np.concatenate, zip(*parts, strict=True)))
         )
+
+    @staticmethod
+    def collected(blocks: "Iterable[Matches]") -> "Matches":
+        """Join answers as they come, and stop before they fill the memory."""
+        parts, total = [], 0
+        for block in blocks:
+            parts.append(block)
+            check_room(total := total + len(block.ids))
+        return Matches.joined(parts)
 
     @staticmethod
     def merged(parts: "list[Matches]", k: int | None) -> "Matches":

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base import Estimator
 from .._parameters import check_choice, check_count, is_number
-from .._validation import resolve_measure, resolve_threads
+from .._validation import check_window, read_measure, resolve_threads
 from ._index import Settings
 
 Class = TypeVar("Class", bound=type)
@@ -82,11 +82,22 @@ class SearchParameters(Estimator):
     random_state: int | np.random.RandomState | None = None
     verbose: bool = False
 
-    def _distance(self, settings: Settings) -> tuple[Any, ...]:
-        """What an index is built for, as plain values."""
-        return (self.metric, *settings.measure.window)
+    @property
+    def _distance(self) -> tuple[Any, Any]:
+        """What an index is built for. It is saved, so it is in the user's terms, which stay."""
+        return self.metric, self.window
+
+    def _is_still(self, distance: tuple[Any, Any]) -> bool:
+        metric, window = distance
+        is_same = window is self.window or check_window(window) == check_window(self.window)
+        return is_same and metric == self.metric
 
     def _settings(self, n_neighbors: int | None = None) -> Settings:
+        settings = self._portable_settings(n_neighbors)
+        settings.measure.check_available()
+        return settings
+
+    def _portable_settings(self, n_neighbors: int | None) -> Settings:
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         check_count("n_neighbors", k)
         if not (is_number(self.recall) and 0 < self.recall <= 1):
@@ -98,13 +109,14 @@ class SearchParameters(Estimator):
         check_count("n_components", self.n_components, also=["auto"])
         check_count("n_landmarks", self.n_landmarks, also=["auto"])
         return Settings(
-            resolve_measure(self.window, self.device, self.metric),
+            read_measure(self.window, self.device, self.metric),
             int(k),
             float(self.recall),
             self.n_candidates and int(self.n_candidates),
             self.method,
             None if self.n_components == "auto" else int(self.n_components),
             None if self.n_landmarks == "auto" else int(self.n_landmarks),
+            self.n_jobs,
             resolve_threads(self.n_jobs),
             self.verbose,
         )

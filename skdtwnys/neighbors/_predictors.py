@@ -1,29 +1,44 @@
 """Classification and regression by the nearest series."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
+from .._atomic import atomic
+from .._engine.schedule import spans
+from .._memory import check_memory
 from .._parameters import check_choice
-from .._validation.numbers import to_array, to_floats
+from .._saving import Part
+from .._validation.numbers import to_floats, to_labels
 from ._base import NeighborsBase
 from ._growing import Growing
+from ._index import Index
 from ._parameters import documented
+
+_BLOCK_SHARES = 2**22
+
+
+class _WithTargets(NeighborsBase):
+    """Apart from the dataclass, which would take these for parameters."""
+
+    _targets: Growing
+    _saved_parts: ClassVar[Mapping[str, type[Part]]] = {"_index": Index, "_targets": Growing}
 
 
 @dataclass(eq=False, repr=False)
-class Predictor(NeighborsBase):
+class Predictor(_WithTargets):
     _: KW_ONLY
-    weights: str | Callable[[np.ndarray], np.ndarray] = "uniform"
+    weights: str | Callable[[np.ndarray], np.ndarray] | None = "uniform"
 
     def _check_own_parameters(self) -> None:
-        if not callable(self.weights):
+        if not (self.weights is None or callable(self.weights)):
             check_choice("weights", self.weights, ("uniform", "distance"))
 
     def _read_targets(self, y: Any, n_series: int, dtype: Any) -> np.ndarray:
@@ -33,8 +48,8 @@ class Predictor(NeighborsBase):
             )
         if dtype is not None:
             y = to_floats(y, "y")
-        elif len(getattr(y, "shape", ())) == 1:
-            y = to_array(y, "y")  # keeps nullable integers and booleans what they are
+        elif hasattr(y, "shape") and not sparse.issparse(y):
+            y = to_labels(y, "y")
         y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y", copy=True, order="C")
         if len(y) != n_series:
             raise ValueError(f"X holds {n_series} series, but y has {len(y)} rows.")
@@ -63,23 +78,19 @@ class Predictor(NeighborsBase):
                 np.divide(distances[:, :1], distances, out=weights, where=distances > 0)
         return self._targets.array[ids], weights / weights.sum(axis=1, keepdims=True)
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if "_targets" in state:
-            state["_targets"] = self._targets.array
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_targets" in state:
-            self._targets: Growing = Growing(state["_targets"])
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
 
+def _shares(codes: np.ndarray, weights: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    table = np.zeros((len(codes), len(classes)))
+    np.add.at(table, (np.arange(len(codes))[:, None], codes), weights)
+    return table
+
+
+@atomic
 @documented
 class DTWNeighborsClassifier(ClassifierMixin, Predictor):
     """Classify series by a vote of their DTW neighbours.
@@ -88,7 +99,7 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
     ----------
     {search parameters}
     weights : {"uniform", "distance"} or callable, default="uniform"
-        Equal votes, votes of 1 / distance, or a function from distances to weights.
+        Equal votes (also for None), votes of 1 / distance, or a function from distances to weights.
 
     Attributes
     ----------
@@ -122,10 +133,9 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
         -------
         self : DTWNeighborsClassifier
         """
-        with self._unchanged_on_failure():
-            super().partial_fit(X, y)
-            if classes is not None:
-                self._admit(list(classes) if self._is_multi_output else [classes])
+        super().partial_fit(X, y)
+        if classes is not None:
+            self._admit(list(classes) if self._is_multi_output else [classes])
         return self
 
     def predict_proba(self, X: Any) -> Any:
@@ -140,7 +150,12 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
         -------
         shares : ndarray of shape (n_queries, n_classes), or a list of them for several outputs
         """
-        shares = self._shares(X)
+        codes, weights = self._votes(X)
+        n_classes = sum(map(len, self._class_lists))
+        what = f"Shares of {n_classes:,} classes for each of {len(codes):,} series"
+        check_memory(8 * n_classes * len(codes), what, "Ask in batches, or use predict.")
+        outputs = enumerate(self._class_lists)
+        shares = [_shares(codes[:, :, output], weights, classes) for output, classes in outputs]
         return shares if self._is_multi_output else shares[0]
 
     def predict(self, X: Any) -> np.ndarray:
@@ -155,8 +170,12 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
         -------
         labels : ndarray of shape (n_queries,) or (n_queries, n_outputs)
         """
-        outputs = zip(self._shares(X), self._class_lists, strict=True)
-        labels = [classes[shares.argmax(axis=1)] for shares, classes in outputs]
+        codes, weights = self._votes(X)
+        labels = []
+        for output, classes in enumerate(self._class_lists):
+            blocks = spans(len(codes), 1 + _BLOCK_SHARES // len(classes))
+            tables = (_shares(codes[a:b, :, output], weights[a:b], classes) for a, b in blocks)
+            labels.append(classes[np.concatenate([table.argmax(axis=1) for table in tables])])
         return np.column_stack(labels) if self._is_multi_output else labels[0]
 
     @property
@@ -166,13 +185,6 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
     @property
     def _class_lists(self) -> list[np.ndarray]:
         return self.classes_ if self._is_multi_output else [self.classes_]
-
-    def _shares(self, X: Any) -> list[np.ndarray]:
-        codes, weights = self._votes(X)
-        shares = [np.zeros((len(codes), len(classes))) for classes in self._class_lists]
-        for output, table in enumerate(shares):
-            np.add.at(table, (np.arange(len(codes))[:, None], codes[:, :, output]), weights)
-        return shares
 
     def _store_targets(self, y: Any, n_series: int, append: bool) -> None:
         y = self._read_targets(y, n_series, dtype=None)
@@ -209,6 +221,7 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
         return tags
 
 
+@atomic
 @documented
 class DTWNeighborsRegressor(RegressorMixin, Predictor):
     """Predict a series' target as the mean over its DTW neighbours.
@@ -217,7 +230,7 @@ class DTWNeighborsRegressor(RegressorMixin, Predictor):
     ----------
     {search parameters}
     weights : {"uniform", "distance"} or callable, default="uniform"
-        Equal weights, weights of 1 / distance, or a function from distances to weights.
+        Equal weights (also for None), 1 / distance, or a function from distances to weights.
 
     Attributes
     ----------

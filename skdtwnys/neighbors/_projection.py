@@ -25,22 +25,22 @@ class Projection:
     signs: np.ndarray  # -1 for axes that shorten distances: DTW is not Euclidean
     blend: float  # share of a series' squared norm that is read off its mean landmark score
 
-    @property
-    def caution(self) -> float:
-        """How far to distrust predictions for a distant query. An eigenmap cannot place one."""
-        return 0.8 if isinstance(self.model, Scaling) else 2.0
-
     def scores(self, costs: np.ndarray) -> np.ndarray:
         return _scores(costs, self.unit, self.power)
 
     def features(self, landmark_costs: np.ndarray) -> np.ndarray:
         scores = self.scores(landmark_costs.astype(np.float64))
         coordinates = self.model.extend(scores)
-        return _side_by_side(coordinates, coordinates**2 @ self.signs, scores.mean(axis=1))
+        return _side_by_side(
+            coordinates, coordinates**2 @ self.signs, scores.sum(axis=1) / scores.shape[1]
+        )
 
-    def weights(self, landmark_costs: np.ndarray) -> np.ndarray:
-        coordinates = self.model.extend(self.scores(landmark_costs.astype(np.float64)))
-        return _side_by_side(-2 * self.signs * coordinates, 1 - self.blend, self.blend)
+    def weights(self, features: np.ndarray) -> np.ndarray:
+        """A query's weights, from its own features."""
+        width, weights = len(self.signs), np.zeros_like(features)
+        np.multiply(features[:, :width], -2 * self.signs, out=weights[:, :width])
+        weights[:, width : width + 2] = 1 - self.blend, self.blend
+        return weights
 
     def to_state(self) -> dict[str, Any]:
         method = "mds" if isinstance(self.model, Scaling) else "le"
@@ -114,7 +114,8 @@ def best_variant(
     nearest = np.argpartition(true_costs, k - 1, axis=1)[:, :k]
 
     def depth(projection: Projection) -> float:
-        predicted = projection.weights(probe_costs) @ projection.features(sample_costs).T
+        weights = projection.weights(projection.features(probe_costs))
+        predicted = weights @ projection.features(sample_costs).T
         deepest = np.take_along_axis(predicted, nearest, axis=1).max(axis=1, keepdims=True)
         # The logarithm copes best with queries far from the collection, so the rest must earn it.
         return (predicted <= deepest).sum(axis=1).mean() * (1.15 if projection.power else 1)

@@ -9,13 +9,16 @@ from sklearn import get_config
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._engine.packed import offsets_of
+from .._engine.packed import count, offsets_of, take
 from .._kernels.layout import Packed
 from .._parameters import check_choice, is_number
-from .._validation import read_like_fit
+from .._validation import read_collection, read_like_fit
+from ._collection import spread_ids
 from ._index import Settings
-from ._matches import Goal, Matches
+from ._matches import Goal, Matches, check_room, has_room
 from ._parameters import SearchParameters
+
+_SAMPLE = 32  # queries
 
 
 class NearestQueries(SearchParameters, ABC):
@@ -24,6 +27,10 @@ class NearestQueries(SearchParameters, ABC):
     @abstractmethod
     def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
         """Matches for the queries, or for every stored series if there are none."""
+
+    @abstractmethod
+    def _stored(self, ids: np.ndarray) -> list[np.ndarray]:
+        """Some of the stored series, in any order."""
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -88,13 +95,28 @@ class NearestQueries(SearchParameters, ABC):
         return None if X is None else read_like_fit(self, X).series
 
     def _matches(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
+        self._check_room(settings, queries, goal)
         if queries is not None:
             return self._search(settings, queries, goal)
         found = self._search(settings.with_room_for_self(), None, goal.with_room_for_self())
         return found.without(np.arange(self.n_samples_fit_), goal.k)
 
+    def _check_room(self, settings: Settings, queries: Packed | None, goal: Goal) -> None:
+        """Refuse a result that cannot fit. For a radius, a sample of the queries tells its size."""
+        n_queries = self.n_samples_fit_ if queries is None else count(queries)
+        copies = 2 if queries is None else 1  # dropping each series' own match makes another
+        if goal.k is not None:
+            check_room(n_queries * goal.k, copies)
+        elif n_queries > _SAMPLE and not has_room(n_queries * self.n_samples_fit_, copies):
+            ids = spread_ids(n_queries, _SAMPLE)
+            sample = take(queries, ids) if queries else read_collection(self._stored(ids)).series
+            counts = self._search(settings._replace(verbose=False), sample, goal).counts
+            at_least = counts.mean() - 2 * counts.std() / _SAMPLE**0.5
+            check_room(n_queries * at_least, copies)
+
     def _graph(self, matches: Matches, mode: str) -> Any:
         edges = matches.distances if mode == "distance" else np.ones(len(matches.ids))
+        edges = edges.astype(np.float64, copy=False)  # as scikit-learn's consumers expect
         as_array = get_config()["sparse_interface"] == "sparray"
         graph = (sparse.csr_array if as_array else sparse.csr_matrix)(
             (edges, matches.ids, offsets_of(matches.counts)),

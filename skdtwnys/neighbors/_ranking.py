@@ -14,8 +14,10 @@ _EVERY_SERIES = np.empty((1, 0), np.int64)
 
 
 class Ranking:
-    def __init__(self, sketch: Sketch, weights: np.ndarray, skip: np.ndarray | None) -> None:
-        self.weights = weights
+    def __init__(
+        self, sketch: Sketch, own_features: np.ndarray, weights: np.ndarray, skip: np.ndarray | None
+    ) -> None:
+        self.weights, self.own_features = weights, own_features
         self._features, self._tiles = sketch.features, sketch.tiles
         self._vector_index = sketch.vector_index if has_faiss() else None
         self._taken = np.zeros((len(weights), len(self._features) // 64 + 1), np.int64)
@@ -26,6 +28,7 @@ class Ranking:
         self.depth = 0.0  # how many of the best series the pools were drawn from
         self._is_cut = np.zeros(len(weights), bool)  # the pool holds all that is under a ceiling
         self._is_selective = np.ones(len(weights), bool)
+        self._would_miss_itself = np.zeros(len(weights), bool)
 
     def refill(self, rows: np.ndarray, depth: int, ceilings: np.ndarray | None = None) -> None:
         """Pool about the `depth` best series of each row, but none above its ceiling."""
@@ -38,6 +41,23 @@ class Ranking:
                 self._give_up(rows, ceilings, self._pools.sizes[rows] / n)
             return
         self.depth, self._pools = depth, self._new_pools(2 * depth)
+        self._draw(rows, ceilings)
+
+    def rescore(self, rows: np.ndarray, is_isolated: np.ndarray) -> None:
+        """Bring the pools up to date with new weights.
+
+        Where the old weights were far off, the neighbours may never have entered the pool, so
+        it is drawn again from the whole collection.
+        """
+        stale = is_isolated | self._would_miss_itself[rows]
+        if self.depth < np.inf and np.count_nonzero(stale):
+            self._draw(rows[stale])
+            rows = rows[~stale]
+        if len(rows):
+            self._fill(self._pools.ids, rows, self._pools)
+
+    def _draw(self, rows: np.ndarray, ceilings: np.ndarray | None = None) -> None:
+        n, depth = len(self._features), int(self.depth)
         if self._sample is None:
             self._sample = spread_ids(n, _SAMPLE_RANK * n // depth)
         scored = self._new_pools(len(self._sample) + 1)
@@ -48,23 +68,23 @@ class Ranking:
         scores.partition(rank, axis=1)
         # Just under the edge, so that a crowd of duplicates on it cannot flood the pool.
         edges = np.nextafter(scores[:, rank], np.float32(-np.inf)).astype(np.float64)
+        self._would_miss_itself[rows] = np.vecdot(self.weights, self.own_features)[rows] > edges
         if ceilings is not None:
             self._is_cut[rows] = ceilings < edges
             edges = np.minimum(edges, ceilings)
-            self._give_up(rows, ceilings, (scores <= ceilings[:, None]).mean(axis=1))
+            self._give_up(
+                rows, ceilings, (scores <= ceilings[:, None]).sum(axis=1) / scores.shape[1]
+            )
         if self._vector_index is not None:
             unserved = self._fill_from_index(rows, edges, scored, max(_SAMPLE_RANK, rank // 3))
             rows, edges = rows[unserved], edges[unserved]
         if len(rows):
             self._fill(_EVERY_SERIES, rows, self._pools, edges)
 
-    def rescore(self, rows: np.ndarray) -> None:
-        self._fill(self._pools.ids, rows, self._pools)
-
     def can_give(self, rows: np.ndarray, quota: int) -> np.ndarray:
-        sizes = self._pools.sizes[rows]
-        enough = (sizes >= quota) | self._is_cut[rows]
-        return enough & (sizes < self._pools.ids.shape[1]) & self._is_selective[rows]
+        sizes = self._pools.sizes
+        enough = (sizes >= quota) | self._is_cut
+        return (enough & (sizes < self._pools.ids.shape[1]) & self._is_selective)[rows]
 
     def take(
         self, rows: np.ndarray, quota: int, ceilings: np.ndarray
@@ -85,6 +105,7 @@ class Ranking:
         """Fill pools through the vector index. Return which rows it did not serve well."""
         assert self._vector_index is not None
         pools, index = self._pools, self._vector_index
+        pools.sizes[rows] = 0
         for row, edge in zip(rows, edges, strict=True):
             best = np.argpartition(sample.scores[row], n_examples)[:n_examples]
             examples = sample.ids[row, best[best < sample.sizes[row]]]

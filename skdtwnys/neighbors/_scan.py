@@ -12,14 +12,6 @@ from ._matches import Goal, Matches
 LEAST_CHUNK = 512  # series; in fewer, those that pass the bound would not fill their tiles
 
 
-def kth_smallest(costs: np.ndarray, k: int) -> np.ndarray:
-    if costs.shape[1] < k:
-        return np.full(len(costs), np.inf)
-    costs = costs.copy()
-    costs.partition(k - 1, axis=1)
-    return costs[:, k - 1]
-
-
 def scan(
     screen: Screen, rows: np.ndarray, cutoffs: np.ndarray, goal: Goal, start: int = 0
 ) -> np.ndarray:

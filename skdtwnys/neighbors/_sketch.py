@@ -1,7 +1,8 @@
-"""The embedded collection: landmarks, a projection, and every series' features."""
+"""The embedded collection: landmarks, a projection, every series' features, and a walk's pace."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,6 +19,9 @@ from ._vector_index import SMALLEST_INDEXED, VectorIndex
 
 CHOICE_PROBES = 48
 _CHOICE_SAMPLE = 3000
+FIRST_ROUND = 64
+_LAST_REFIT = 2048  # more measurements than this barely improve a query's weights
+_RIDGE = 20.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,9 @@ class Sketch:
     landmarks: np.ndarray
     projection: Projection
     features: np.ndarray  # of the series that were stored when it was built
+    first_round: int  # series that a walk examines before it first refits its weights
+    last_refit: int  # and after which it no longer does
+    ridge: float  # its first weights count for as much as this many measurements
     vector_index: VectorIndex | None = None
 
     @cached_property
@@ -37,26 +44,26 @@ class Sketch:
         """Whether k neighbours are few enough for a ranking to save work."""
         return 16 * k < len(self.features)
 
-    def weights(self, measure: Measure, queries: Packed, series: Packed) -> np.ndarray:
+    def place(self, measure: Measure, queries: Packed, series: Packed) -> np.ndarray:
+        """The features that the queries would have if they were stored."""
         lists = against_all(np.arange(count(queries)), self.landmarks)
-        return self.projection.weights(measure.costs(queries, series, lists))
+        return self.projection.features(measure.costs(queries, series, lists))
 
     def to_state(self) -> dict[str, Any]:
-        return {
-            "landmarks": self.landmarks,
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {
             "projection": self.projection.to_state(),
-            "features": self.features,
             "vector_index": self.vector_index and self.vector_index.to_state(),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(
-            np.array(state["landmarks"]),
-            Projection.from_state(state["projection"]),
-            frozen(state["features"]),
-            state["vector_index"] and VectorIndex(**state["vector_index"]),
-        )
+        built: dict[str, Any] = {
+            "landmarks": np.array(state["landmarks"]),
+            "projection": Projection.from_state(state["projection"]),
+            "features": frozen(state["features"]),
+            "vector_index": state["vector_index"] and VectorIndex(**state["vector_index"]),
+        }
+        return cls(**state | built)
 
 
 def build_sketch(
@@ -96,7 +103,11 @@ def build_sketch(
         features[ids] = _tabulate(
             measure, series, ids, landmarks, projection.features, threads, advance
         )
-    return Sketch(landmarks, projection, frozen(features))
+    # Larger collections need longer shortlists, so they skip the smallest rounds.
+    first_round = FIRST_ROUND << min(3, int(math.log2(max(1, len(features) / 2000)) / 2))
+    # A round that is learnt from cannot abandon any series, so only the early ones are.
+    last_refit = min(_LAST_REFIT, max(256, len(features) // 32))
+    return Sketch(landmarks, projection, frozen(features), first_round, last_refit, _RIDGE)
 
 
 def _tabulate(

@@ -5,11 +5,13 @@ from typing import Any
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from .._atomic import atomic
 from ._base import NeighborsBase
 from ._parameters import documented
 from ._queries import check_mode
 
 
+@atomic
 @documented
 @dataclass(eq=False, repr=False)
 class DTWNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeighborsBase):

@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from .._atomic import atomic
 from ..metrics._retrieval import neighbor_recall
 from ._base import NeighborsBase
 from ._parameters import documented
@@ -41,6 +42,7 @@ class Search(RadiusQueries):
         check_radius(self.radius)
 
 
+@atomic
 @documented
 class DTWNeighbors(Search, NeighborsBase):
     """Nearest neighbours under DTW, for multivariate series of any lengths.

@@ -4,20 +4,16 @@ After each round a query refits its prediction to the distances it has measured.
 the order, and tells it how wrong its predictions tend to be: its *spread*.
 """
 
-import math
-
 import numpy as np
 
+from .._engine.measures import infinities
 from .._engine.packed import count, lengths
 from .._kernels.feedback import refit
 from .._kernels.layout import Lists
+from .._kernels.nearest import kth_smallest, review
 from ._collection import Screen
 from ._ranking import Ranking
-from ._scan import kth_smallest
 from ._sketch import Sketch
-
-FIRST_ROUND = 64
-_LAST_REFIT = 2048  # more measurements than this barely improve the weights
 
 
 class Walk:
@@ -29,19 +25,17 @@ class Walk:
     def __init__(self, screen: Screen, sketch: Sketch, skip: np.ndarray | None = None) -> None:
         self.screen, self.sketch = screen, sketch
         size, self._n = count(screen.queries), len(sketch.features)
-        self._guesses = sketch.weights(screen.measure, screen.queries, screen.series)
-        self._ranking = Ranking(sketch, self._guesses.copy(), skip)
-        # Larger collections need longer shortlists, so they skip the smallest rounds.
-        self._first_round = FIRST_ROUND << min(3, int(math.log2(max(1, self._n / 2000)) / 2))
-        # A round that is learnt from cannot abandon any series, so only the early ones are.
-        self._last_refit = min(_LAST_REFIT, max(256, self._n // 32))
+        own_features = sketch.place(screen.measure, screen.queries, screen.series)
+        self._guesses = sketch.projection.weights(own_features)
+        self._ranking = Ranking(sketch, own_features, self._guesses.copy(), skip)
+        self._first_round, self._last_refit = sketch.first_round, sketch.last_refit
         self._is_scored = self._has_final_pool = False
         self.offsets, self.spreads = np.zeros(size), np.zeros(size)
         # No stored series, and so no calibration, vouches for a query of a quite different length.
         steps, collection = lengths(screen.queries), screen.collection
         beyond = np.maximum(steps / collection.longest, collection.shortest / steps)
         self.length_penalty = np.maximum(beyond, 1) ** (1 / 3)
-        self.counts = np.zeros(size, np.int64)
+        self.counts, self.has_stopped = np.zeros(size, np.int64), np.zeros(size, bool)
         self.ids, self.costs = np.empty((size, 0), np.int64), np.empty((size, 0), np.float32)
 
     @property
@@ -57,13 +51,15 @@ class Walk:
         """Whether another round would cost more than the exact scan can be expected to."""
         return 3 * self.examined >= self._n
 
-    def prepare(self, rows: np.ndarray, ceilings: np.ndarray) -> np.ndarray:
+    def prepare(
+        self, rows: np.ndarray, ceilings: np.ndarray, is_isolated: np.ndarray
+    ) -> np.ndarray:
         """Rank series for the next round. Return which of `rows` can take part."""
         ranking, needed = self._ranking, self.examined + self.next_round
         # Refitting promotes series from further down, so until it ends a pool runs well ahead.
         if needed * (1.5 if self._has_final_pool else 4) <= ranking.depth:
             if not self._is_scored:
-                ranking.rescore(rows)
+                ranking.rescore(rows, is_isolated)
         elif needed <= self._last_refit:
             ranking.refill(rows, (8 if self.examined else 16) * needed)
         else:
@@ -75,36 +71,38 @@ class Walk:
 
     def examine(
         self, rows: np.ndarray, ceilings: np.ndarray, k: int | None, quota: int | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> np.ndarray:
         """Measure a round of each row's best series, or fewer if few score under its ceiling.
 
-        Return which rows took a whole round, and the predicted scores, less their offsets. Given
+        A row that takes fewer has stopped. Return the predicted scores, less their offsets. Given
         `k`, a row that will not learn from the round abandons what cannot be among its k nearest.
         """
         screen, done, quota = self.screen, self.examined, quota or self.next_round
         ids, predicted, counts = self._ranking.take(rows, quota, ceilings - self.offsets[rows])
-        whole = counts == quota
+        self.has_stopped[rows] = is_last = counts < quota
         if not np.count_nonzero(counts):
-            return whole, predicted
+            return predicted
         self.counts[rows] += counts
         cutoffs = None
         learning = done + quota <= self._last_refit
-        if k is not None and done and not (learning and whole.all()):
-            cutoffs = screen.cutoffs(rows, kth_smallest(self.costs[rows], k))
-            cutoffs[whole & learning] = np.inf
+        if k is not None and done and (not learning or np.count_nonzero(is_last)):
+            cutoffs = screen.cutoffs(rows, self.kth_cost(rows, k))
+            if learning:
+                cutoffs[~is_last] = np.inf
         starts = np.arange(0, ids.size, quota)
         lists = Lists(rows, ids.ravel(), starts, starts + counts)
         costs = screen.measure.costs(screen.queries, screen.series, lists, cutoffs)
 
-        if not done and costs.shape == (len(self.ids), quota):
-            self.ids, self.costs = ids, costs
-            return whole, predicted
+        if costs.shape == (len(self.ids), quota):
+            self.ids = np.concatenate([self.ids, ids], axis=1)
+            self.costs = np.concatenate([self.costs, costs], axis=1)
+            return predicted
         shape = len(self.ids), done + quota
-        all_ids, all_costs = np.zeros(shape, np.int64), np.full(shape, np.inf, costs.dtype)
+        all_ids, all_costs = np.zeros(shape, np.int64), infinities(shape, costs.dtype)
         all_ids[:, :done], all_costs[:, :done] = self.ids, self.costs
         all_ids[rows, done:], all_costs[rows, done : done + costs.shape[1]] = ids, costs
         self.ids, self.costs = all_ids, all_costs
-        return whole, predicted
+        return predicted
 
     def examine_shortlist(self, size: int) -> None:
         """One round of exactly `size` for every query, however many scores tie."""
@@ -117,6 +115,23 @@ class Walk:
     def learn(self, rows: np.ndarray) -> None:
         if self.examined <= self._last_refit:
             targets = self.sketch.projection.scores(self.costs[rows]).astype(np.float32)
+            prior = self._guesses, self.sketch.ridge
             fitted = self._ranking.weights, self.offsets, self.spreads
-            refit(self.sketch.features, rows, self.ids, targets, self._guesses, *fitted)
+            refit(self.sketch.features, rows, self.ids, targets, *prior, *fitted)
             self._is_scored = False
+
+    def kth_cost(self, rows: np.ndarray, k: int, examined: int | None = None) -> np.ndarray:
+        """Each row's k-th smallest cost: now, or when the walk had examined that many."""
+        return kth_smallest(self.costs, rows, examined or self.examined, k)
+
+    def review(
+        self, rows: np.ndarray, examined: int, limits: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Look at the series, among the first `examined`, whose cost is within each row's limit.
+
+        Return the highest score now predicted for them or for the query itself, and the share of
+        them that displaced others in the latest round.
+        """
+        ranking, latest = self._ranking, max(self._first_round, examined // 2)
+        scoring = self.sketch.features, ranking.own_features, ranking.weights, self.offsets
+        return review(*scoring, self.ids, self.costs, rows, latest, examined, limits)

@@ -8,6 +8,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._atomic import atomic
 from .._base import Estimator
 from .._engine.packed import lengths
 from .._kernels.moments import moments, standardise
@@ -15,6 +16,7 @@ from .._parameters import check_choice
 from .._validation import read_for_fit, read_like_fit
 
 
+@atomic
 @dataclass(eq=False, repr=False)
 class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     """Give each channel zero mean and unit variance, in each series or over all of them.
@@ -63,9 +65,8 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         self : SeriesScaler
         """
         check_choice("per", self.per, ("series", "channel"))
-        with self._unchanged_on_failure():
-            values, offsets, channels = read_for_fit(self, X).series
-            (self.mean_,), (self.scale_,) = moments(values, offsets[[0, -1]], channels)
+        values, offsets, channels = read_for_fit(self, X).series
+        (self.mean_,), (self.scale_,) = moments(values, offsets[[0, -1]], channels)
         return self
 
     def transform(self, X: Any) -> Any:

@@ -120,7 +120,7 @@ def test_coincidences_are_standard_normal_without_edges_and_ignore_blocks():
     for window, again in zip(windows, coincidences(engine, recording), strict=True):
         z = (window.excess / np.sqrt(window.variance))[~np.eye(30, dtype=bool)]
         assert_allclose([z.mean(), z.std()], [0, 1], atol=0.12)
-        assert_allclose(again.excess, window.excess, atol=0.01)
+        assert_allclose(again.excess, window.excess, rtol=1e-5, atol=0.01)  # float32 sums
 
 
 def test_the_next_steps_excess_is_the_gradient_of_the_likelihood():

@@ -5,6 +5,7 @@ import csv
 import naive
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neighbors
@@ -120,3 +121,51 @@ def test_published_uea_accuracies(real_data, name):
     with open(real_data / "UEA_DTW_accuracy.csv") as file:
         published = float(dict(csv.reader(file))[name])
     assert 1 - nearest_neighbour_error(real_data, name, None) == pytest.approx(published, abs=1e-3)
+
+
+LABELS = [True, False, True, False, False, True]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        pd.Series(LABELS),
+        pd.Series(LABELS, dtype="boolean"),
+        pd.Series(LABELS, dtype="category"),
+        pd.Series(LABELS, dtype=object),
+        pl.Series(LABELS),
+        pd.DataFrame({"a": LABELS, "b": LABELS}, dtype="boolean"),
+        pl.DataFrame({"a": LABELS, "b": LABELS}),
+        pd.Series(LABELS, dtype="Int64"),
+        pd.DataFrame({"a": LABELS, "b": LABELS}).astype("Int64"),
+    ],
+)
+def test_labels_come_back_as_they_went_in(y):
+    expected = np.array(y.to_numpy().tolist())
+    model = DTWNeighborsClassifier(1, window=0).fit(np.eye(6), y).partial_fit(np.eye(6) + 9, y)
+    assert_array_equal(model.predict(np.eye(6)), expected, strict=True)
+
+
+def test_a_missing_label_is_named():
+    with pytest.raises(ValueError, match=r"missing label \(NaN\) in row 1"):
+        DTWNeighborsClassifier(1).fit(np.eye(3), pd.Series([True, None, False], dtype="boolean"))
+
+
+@pytest.mark.parametrize("kind", [DTWNeighborsClassifier, DTWNeighborsRegressor])
+def test_no_weights_are_equal_weights(kind):
+    X, y = naive.walks(12, 3, 6), np.arange(12) % 3
+    assert_array_equal(kind(weights=None).fit(X, y).predict(X), kind().fit(X, y).predict(X))
+
+
+def test_one_index_gives_one_series():
+    search = DTWNeighbors().fit(np.eye(6))
+    assert_array_equal(search.get_series(3), np.eye(6)[3, :, None], strict=True)
+    with pytest.raises(ValueError, match=r"one index or a row of them; got shape \(1, 1\)"):
+        search.get_series([[3]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_graph_of_float32_series_suits_spectral_clustering():
+    X = np.array(naive.walks(60, 8, 8), np.float32)
+    clustering = SpectralClustering(2, affinity="precomputed_nearest_neighbors", random_state=0)
+    assert set(make_pipeline(DTWNeighborsTransformer(10), clustering).fit_predict(X)) == {0, 1}

@@ -6,11 +6,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skdtwnys import DTWNeighbors
-from skdtwnys._engine.measures import Measure
+from skdtwnys._engine.packed import take
 from skdtwnys._kernels.feedback import refit
 from skdtwnys.datasets import make_cbf
 from skdtwnys.distances import pairwise_dtw
 from skdtwnys.metrics import neighbor_recall
+from skdtwnys.neighbors._calibration import needed_margins
+from skdtwnys.neighbors._collection import Screen
+from skdtwnys.neighbors._matches import Goal
+from skdtwnys.neighbors._scan import settle
+from skdtwnys.neighbors._search import search_adaptively
 
 
 @pytest.fixture(scope="module")
@@ -22,19 +27,6 @@ def cbf():
 @pytest.fixture(scope="module")
 def search(cbf):
     return DTWNeighbors(10, random_state=0).fit(cbf[0])
-
-
-@pytest.fixture
-def pairs(monkeypatch):
-    """A list that gains the number of pairs in each block sent to the engine."""
-    counts, costs = [], Measure.costs
-
-    def counting(measure, queries, collection, lists, *rest):
-        counts.append((lists.stops - lists.starts).sum())
-        return costs(measure, queries, collection, lists, *rest)
-
-    monkeypatch.setattr(Measure, "costs", counting)
-    return counts
 
 
 @pytest.mark.parametrize("method", ["mds", "le"])
@@ -174,7 +166,7 @@ def test_the_feedback_kernel_is_ridge_regression():
     targets = (features @ (guess[0] + rng.normal(size=16) / 3) + rng.normal(size=150) + 50)[None]
     weights, offsets, spreads = guess.copy(), np.zeros(1), np.zeros(1)
     work = np.array([0]), np.arange(150)[None], targets.astype(np.float32)
-    refit(features, *work, guess, weights, offsets, spreads)
+    refit(features, *work, guess, 20.0, weights, offsets, spreads)
 
     F, y = (np.delete(table, targets.argmin(), axis=0) for table in (features, targets[0]))
     design = np.column_stack([F, F @ guess[0]])
@@ -185,3 +177,20 @@ def test_the_feedback_kernel_is_ridge_regression():
     assert_allclose(weights[0], expected, atol=5e-3)
     assert offsets[0] == pytest.approx((y - F @ expected).mean(), abs=0.05)
     assert spreads[0] == pytest.approx((y - F @ expected).std(), rel=0.2)
+
+
+def test_calibration_predicts_what_a_search_finds_at_each_margin(cbf, search):
+    index, sources = search._index, np.arange(40)
+    screen = Screen(
+        index.collection, search._settings().measure, take(index.collection.series, sources)
+    )
+    rule = index.calibration.endless_rule
+    needs = needed_margins(screen, index.sketch, sources, rule)[:, 0, :10]
+    truth = search.kneighbors(cbf[0][sources], 102)[0][:, 10]  # so many are searched exactly
+    for margin in (-1.0, 0.0, 1.0):
+        at_margin = rule._replace(margin=margin)
+        contenders, *_ = search_adaptively(screen, Goal(10), index.sketch, at_margin, sources)
+        distances = settle(screen, contenders, Goal(10)).distances.reshape(-1, 10)
+        found, promised = (distances <= truth[:, None]).mean(), (needs <= margin).mean()
+        assert promised - 0.01 <= found <= promised + 0.08  # a last round fills up its tile
+    assert (needs <= -1).mean() < 0.9

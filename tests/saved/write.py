@@ -1,14 +1,14 @@
-"""Save an example of every estimator in the current format: run it once for each version."""
+"""Save examples of every estimator in the installed format. Files that exist are left alone."""
 
 import gzip
 import pickle
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 import skdtwnys as sk
-from skdtwnys._base import FORMAT_VERSION
-from skdtwnys.datasets import make_binary_dynamics
+from skdtwnys.datasets import make_binary_dynamics, make_cbf
 from skdtwnys.preprocessing import SeriesScaler
 
 
@@ -34,6 +34,27 @@ def examples():
         (sk.BinaryLinearDynamics(), "one_step_proba", events, None),
         (sk.BinaryLinearDynamics(), "one_step_proba", alarms, None),
     ]
+    return fitted(cases)
+
+
+def large_examples():
+    """A faiss index, the filter for many sensors, and an embedding with weak axes."""
+    rng = np.random.default_rng(0)
+    many = rng.normal(size=(6004, 1)) + rng.normal(size=(6004, 1)) * np.linspace(0, 1, 160)
+    many = many.round(1).astype(np.float32)
+    small = {"n_landmarks": 16, "n_components": 6, "window": 0.5, "random_state": 0}
+    events = make_binary_dynamics(6000, 36, random_state=0)[0]
+    few = make_cbf(44, random_state=1)[0]
+    cases = [
+        (sk.DTWNeighbors(**small), "kneighbors", many, None),
+        (sk.BinaryLinearDynamics(), "one_step_proba", events, None),
+        (sk.NystromDTWEmbedding(random_state=0), "transform", few, None),
+    ]
+    with patch("skdtwnys.neighbors._building.SMALLEST_INDEXED", 6000):  # keeps the file small
+        return fitted(cases)
+
+
+def fitted(cases):
     return [
         (estimator.fit(X[4:], y), method, X[:4], getattr(estimator, method)(X[:4]))
         for estimator, method, X, y in cases
@@ -41,5 +62,8 @@ def examples():
 
 
 if __name__ == "__main__":
-    path = Path(__file__).with_name(f"format_{FORMAT_VERSION}.pickle.gz")
-    path.write_bytes(gzip.compress(pickle.dumps(examples(), protocol=4), mtime=0))
+    version = sk.DTWNeighbors().__getstate__()["_format_version"]
+    for suffix, make in (("", examples), ("_large", large_examples)):
+        path = Path(__file__).with_name(f"format_{version}{suffix}.pickle.gz")
+        if not path.exists():
+            path.write_bytes(gzip.compress(pickle.dumps(make(), protocol=4), mtime=0))

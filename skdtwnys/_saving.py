@@ -1,0 +1,94 @@
+"""The saved format: plain values under a version, and the steps from each version to the next.
+
+A migration sees only dicts, arrays and numbers. It imports nothing from the package and spells out
+every constant, so it keeps its meaning when the code around it changes.
+"""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+FORMAT_VERSION = 3
+
+State = dict[str, Any]
+
+
+class Part(Protocol):
+    """An object in a fitted attribute, which is saved as plain values."""
+
+    def to_state(self) -> Any: ...
+
+    @classmethod
+    def from_state(cls, state: Any) -> Self: ...
+
+
+def save(attributes: State, parts: Collection[str]) -> State:
+    plain = {name: attributes[name].to_state() for name in parts if name in attributes}
+    return attributes | plain | {"_format_version": FORMAT_VERSION}
+
+
+def load(saved: State, parts: Mapping[str, type[Part]], estimator: str) -> State:
+    """Migrate the plain values first, and only then build objects from them."""
+    state = dict(saved)
+    version = state.pop("_format_version")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"This {estimator} was saved in format {version}, but the installed "
+            f"skdtwnys reads formats up to {FORMAT_VERSION}. Upgrade skdtwnys to load it."
+        )
+    for old in range(version, FORMAT_VERSION):
+        for attribute, migrate in _MIGRATIONS[old].items():
+            if attribute in state:
+                state |= migrate(state)
+    return state | {name: parts[name].from_state(state[name]) for name in parts if name in state}
+
+
+def _dynamics_from_1(state: State) -> State:
+    memory, variance = np.zeros((2, len(state["A_"])))
+    return {"drift_memory_": memory, "drift_variance_": variance}
+
+
+def _dynamics_from_2(state: State) -> State:
+    return {"_echo_rates": {"fading": 0.9, "usual_fading": 0.999, "quiet": 0.01}}
+
+
+def _embedding_from_2(state: State) -> State:
+    return {"_is_bounded": False}
+
+
+def _search_from_2(state: State) -> State:
+    metric, steps, share = state["_fitted_distance"]
+    index = state["_index"] | {"hashes": None}
+    if sketch := index["sketch"]:
+        n = len(sketch["features"])
+        index["sketch"] = sketch | {
+            "first_round": 64 << min(3, int(math.log2(max(1, n / 2000)) / 2)),
+            "last_refit": min(2048, max(256, n // 32)),
+            "ridge": 20.0,
+        }
+    if calibration := index["calibration"]:
+        index["calibration"] = {
+            "recalls": calibration["recalls"],
+            "ks": (10, 30, 100),
+            "margins": calibration["margins"],
+            "endless_rule": {
+                "margin": math.inf,
+                "least_k": 10,
+                "usual_spread": calibration["usual_spread"],
+                "least_isolation": 0.0,  # was not measured
+                "most_isolation": calibration["familiar_score"],
+                "caution": 0.8 if sketch["projection"]["method"] == "mds" else 2.0,
+                "patience": 1.0,
+                "most_crowding": 4.0,
+            },
+        }
+    return {"_index": index, "_fitted_distance": (metric, share or steps)}
+
+
+# For each old version: an attribute that marks a kind of fitted estimator, and its changed values.
+_MIGRATIONS: dict[int, dict[str, Callable[[State], State]]] = {
+    1: {"A_": _dynamics_from_1},
+    2: {"A_": _dynamics_from_2, "landmark_indices_": _embedding_from_2, "_index": _search_from_2},
+}
