@@ -101,19 +101,24 @@ def measure(kind, seed, size, **parameters):
     recalls = {}
     for origin, part in (("stored", slice(size)), ("new", slice(size, None))):
         queries = series[part]
-        found, truth = search.kneighbors(queries)[0], exact.kneighbors(queries)[0]
+        found = search.kneighbors(queries)[0]
+        # A miss overstates isolation, so it is measured exactly for the 4% at each end.
+        ends = np.argsort(found[:, -1])[np.r_[: size // 25, -size // 25 : 0]]
+        isolation = found[:, -1].copy()
+        isolation[ends] = exact.kneighbors(queries[ends])[0][:, -1]
         if origin == "stored":
             lost = np.count_nonzero(found[:, 0])
         own_labels = labels if labels is None else labels[part]
-        for name, ids in groups_of(queries, own_labels, truth[:, -1], rng):
-            recalls[f"{origin}, {name}"] = neighbor_recall(truth[ids], found[ids])
+        for name, ids in groups_of(queries, own_labels, isolation, rng):
+            truth = exact.kneighbors(queries[ids])[0]
+            recalls[f"{origin}, {name}"] = neighbor_recall(truth, found[ids])
     return recalls, lost
 
 
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("kinds", nargs="*", default=[kind.__name__ for kind in KINDS])
-    arguments.add_argument("--seed", type=int, default=0)
+    arguments.add_argument("--seed", type=int, default=100)
     arguments.add_argument("--repeats", type=int, default=3, help="collections of each kind")
     arguments.add_argument("--size", type=int, default=20_000)
     arguments.add_argument("--method", default="mds")
