@@ -13,7 +13,7 @@ from distributed import Client, Future, as_completed, get_client
 from sklearn.utils import check_random_state
 
 from .._atomic import atomic
-from .._engine.packed import count, pack, section
+from .._engine.packed import count, offsets_of, pack, section
 from .._engine.schedule import spans
 from .._kernels.layout import Packed
 from .._progress import Advance, progress
@@ -131,14 +131,21 @@ class DaskDTWNeighbors(Search):
         self.recall_ = float(np.average([summary.recall for summary in summaries], weights=sizes))
         self._shards, self.n_samples_fit_ = held, sum(sizes)
 
+    @property
+    def _first_ids(self) -> np.ndarray:
+        return offsets_of(np.array([each.summary.size for each in self._shards]))[:-1]
+
     def _stored(self, ids: np.ndarray) -> list[np.ndarray]:
-        series, start = [], 0
+        first_ids = self._first_ids
+        owners = first_ids.searchsorted(ids, side="right") - 1
         with self._client() as client:
-            for shard, summary, _ in self._shards:
-                own = ids[(start <= ids) & (ids < start + summary.size)] - start
-                series += client.submit(chosen_series, shard, own).result() if len(own) else []
-                start += summary.size
-        return series
+            tasks = [
+                client.submit(
+                    chosen_series, self._shards[at].shard, ids[owners == at] - first_ids[at]
+                )
+                for at in np.unique(owners)
+            ]
+            return [series for task in tasks for series in task.result()]
 
     @contextmanager
     def _client(self) -> Iterator[Client]:
@@ -159,11 +166,10 @@ class DaskDTWNeighbors(Search):
 
     def _answer(self, block: Future, settings: Settings, goal: Goal, advance: Advance) -> Matches:
         widen = not all(each.summary.is_float32 for each in self._shards)
-        first_ids, start = {}, 0
-        for shard, summary, distance in self._shards:
+        first_ids = {}
+        for (shard, _, distance), start in zip(self._shards, self._first_ids, strict=True):
             arguments = shard, block, settings, goal, not self._is_still(distance), widen
             first_ids[block.client.submit(search_shard, *arguments, pure=False)] = start
-            start += summary.size
         best: list[Matches] = []
         with _cancelled_on_failure(block.client, list(first_ids)):
             for task in as_completed(list(first_ids)):

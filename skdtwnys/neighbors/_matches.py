@@ -12,7 +12,7 @@ _NEIGHBOR_BYTES = 32  # an index and a distance, twice while the blocks are join
 
 
 def check_room(n_neighbors: float, copies: int = 1) -> None:
-    if not has_room(n_neighbors, copies):
+    if not has_room(n_neighbors, copies):  # spares each lone query the message's formatting
         check_memory(
             copies * _NEIGHBOR_BYTES * n_neighbors,
             f"A result of about {n_neighbors:,.0f} neighbours",

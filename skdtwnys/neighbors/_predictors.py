@@ -19,7 +19,6 @@ from .._saving import Part
 from .._validation.numbers import to_floats, to_labels
 from ._base import NeighborsBase
 from ._growing import Growing
-from ._index import Index
 from ._parameters import documented
 
 _BLOCK_SHARES = 2**22
@@ -29,7 +28,10 @@ class _WithTargets(NeighborsBase):
     """Apart from the dataclass, which would take these for parameters."""
 
     _targets: Growing
-    _saved_parts: ClassVar[Mapping[str, type[Part]]] = {"_index": Index, "_targets": Growing}
+    _saved_parts: ClassVar[Mapping[str, type[Part]]] = {
+        **NeighborsBase._saved_parts,
+        "_targets": Growing,
+    }
 
 
 @dataclass(eq=False, repr=False)

@@ -28,7 +28,6 @@ class Walk:
         own_features = sketch.place(screen.measure, screen.queries, screen.series)
         self._guesses = sketch.projection.weights(own_features)
         self._ranking = Ranking(sketch, own_features, self._guesses.copy(), skip)
-        self._first_round, self._last_refit = sketch.first_round, sketch.last_refit
         self._is_scored = self._has_final_pool = False
         self.offsets, self.spreads = np.zeros(size), np.zeros(size)
         # No stored series, and so no calibration, vouches for a query of a quite different length.
@@ -44,7 +43,7 @@ class Walk:
 
     @property
     def next_round(self) -> int:
-        return self.examined or self._first_round
+        return self.examined or self.sketch.first_round
 
     @property
     def is_futile(self) -> bool:
@@ -60,7 +59,7 @@ class Walk:
         if needed * (1.5 if self._has_final_pool else 4) <= ranking.depth:
             if not self._is_scored:
                 ranking.rescore(rows, is_isolated)
-        elif needed <= self._last_refit:
+        elif needed <= self.sketch.last_refit:
             ranking.refill(rows, (8 if self.examined else 16) * needed)
         else:
             depth = max(3 * needed, min(12 * needed, self._n // 4))
@@ -84,7 +83,7 @@ class Walk:
             return predicted
         self.counts[rows] += counts
         cutoffs = None
-        learning = done + quota <= self._last_refit
+        learning = done + quota <= self.sketch.last_refit
         if k is not None and done and (not learning or np.count_nonzero(is_last)):
             cutoffs = screen.cutoffs(rows, self.kth_cost(rows, k))
             if learning:
@@ -113,7 +112,7 @@ class Walk:
         self.examine(rows, np.full(len(rows), np.inf), None, size)
 
     def learn(self, rows: np.ndarray) -> None:
-        if self.examined <= self._last_refit:
+        if self.examined <= self.sketch.last_refit:
             targets = self.sketch.projection.scores(self.costs[rows]).astype(np.float32)
             prior = self._guesses, self.sketch.ridge
             fitted = self._ranking.weights, self.offsets, self.spreads
@@ -132,6 +131,6 @@ class Walk:
         Return the highest score now predicted for them or for the query itself, and the share of
         them that displaced others in the latest round.
         """
-        ranking, latest = self._ranking, max(self._first_round, examined // 2)
+        ranking, latest = self._ranking, max(self.sketch.first_round, examined // 2)
         scoring = self.sketch.features, ranking.own_features, ranking.weights, self.offsets
         return review(*scoring, self.ids, self.costs, rows, latest, examined, limits)
