@@ -29,7 +29,7 @@ def official_splits(folder, rng):
 
 
 def small_samples(folder, rng):
-    """Up to six classes of each large set, which played no part in the design."""
+    """Up to six classes of each large set."""
     for name in LARGE:
         X, data = load(folder, name)
         labels = data["labels"]
