@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 
 from ._saving import Part, load, save
@@ -16,6 +17,12 @@ class Estimator(BaseEstimator):
     """
 
     _saved_parts: ClassVar[Mapping[str, type[Part]]] = {}  # the attributes that are not plain
+
+    @property
+    def _library(self) -> Any:
+        """What `set_output` asks for: "default", "pandas" or "polars"."""
+        own_choice = getattr(self, "_sklearn_output_config", {})
+        return own_choice.get("transform", get_config()["transform_output"])
 
     def __getstate__(self) -> dict[str, Any]:
         # scikit-learn's own version stamp is left out: the state holds none of its objects.

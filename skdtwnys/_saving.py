@@ -10,7 +10,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 State = dict[str, Any]
 
@@ -120,6 +120,10 @@ def _dynamics_from_3(state: State) -> State:
     } | dict.fromkeys(("_echo_inputs", "_echo_weights", "_echo_rates"), _GONE)
 
 
+def _dynamics_from_4(state: State) -> State:
+    return {"_longest_run": None}
+
+
 def _embedding_from_2(state: State) -> State:
     return {"_is_bounded": False}
 
@@ -158,4 +162,5 @@ _MIGRATIONS: dict[int, dict[str, Callable[[State], State]]] = {
     1: {"A_": _dynamics_from_1},
     2: {"A_": _dynamics_from_2, "landmark_indices_": _embedding_from_2, "_index": _search_from_2},
     3: {"A_": _dynamics_from_3},
+    4: {"A_": _dynamics_from_4},
 }

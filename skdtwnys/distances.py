@@ -22,7 +22,7 @@ from ._validation import (
     resolve_threads,
 )
 from ._validation.numbers import column_names
-from ._validation.series import refuse_single_steps
+from ._validation.series import refuse_bare_series, refuse_single_steps
 
 __all__ = ["dtw", "dtw_path", "pairwise_dtw"]
 
@@ -162,11 +162,15 @@ def pairwise_dtw(
            [2., 2., 0.]])
     """
     measure, threads = resolve_measure(window, device), resolve_threads(n_jobs)
-    rows, _, channel_names = read_collection(X)
+    first = read_collection(X)
+    rows = first.series
     if Y is None:
         with progress(verbose, "DTW pairs", math.comb(count(rows), 2)) as advance:
             return self_distances(measure, rows, threads, advance)
-    columns = read_collection(Y, "Y", channel_names=channel_names).series
+    second = read_collection(Y, "Y", channel_names=first.channel_names)
+    columns = second.series
+    refuse_bare_series(first, columns.channels, "X")
+    refuse_bare_series(second, rows.channels, "Y")
     check_channels(rows.channels, columns.channels, "X", "Y")
     with progress(verbose, "DTW pairs", count(rows) * count(columns)) as advance:
         return cross_distances(measure, rows, columns, threads, advance)

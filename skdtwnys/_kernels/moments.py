@@ -7,9 +7,12 @@ from .._jit import jit
 
 @jit
 def moments(
-    values: np.ndarray, offsets: np.ndarray, channels: int
+    values: np.ndarray, offsets: np.ndarray, channels: int, rounding: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Mean and standard deviation of each run and channel; the deviation of a constant is 1."""
+    """Mean and standard deviation of each run and channel; the deviation of a constant is 1.
+
+    A channel is constant if it varies by no more than the share `rounding` of its size.
+    """
     means, scales = np.empty((len(offsets) - 1, channels)), np.empty((len(offsets) - 1, channels))
     for run in range(len(means)):
         for channel in range(channels):
@@ -19,6 +22,9 @@ def moments(
             first, reach, mean, variance = np.float64(steps[0]), 1e-300, 0.0, 0.0
             for value in steps:
                 reach = max(reach, abs(value - first))
+            if reach <= rounding * abs(first):
+                means[run, channel], scales[run, channel] = first, 1
+                continue
             shrink = 1 / reach
             for value in steps:
                 mean += (value - first) * shrink
@@ -32,7 +38,7 @@ def moments(
 
 @jit
 def standardise(
-    values: np.ndarray, offsets: np.ndarray, means: np.ndarray, scales: np.ndarray
+    values: np.ndarray, offsets: np.ndarray, means: np.ndarray, scales: np.ndarray, rounding: float
 ) -> np.ndarray:
     scaled = np.empty(len(values), values.dtype)
     channels = means.shape[1]
@@ -40,5 +46,7 @@ def standardise(
         for step in range(offsets[run], offsets[run + 1], channels):
             for channel in range(channels):
                 at = np.uintp(step + channel)
-                scaled[at] = (values[at] - means[run, channel]) / scales[run, channel]
+                mean, scale = means[run, channel], scales[run, channel]
+                is_constant = scale == 1 and abs(values[at] - mean) <= rounding * abs(mean)
+                scaled[at] = 0 if is_constant else (values[at] - mean) / scale
     return scaled

@@ -2,11 +2,13 @@
 
 from .fitted import read_for_fit, read_like_fit
 from .options import check_window, read_measure, resolve_measure, resolve_threads
+from .pairing import check_pairing
 from .series import Reading, check_channels, read_collection, read_series
 
 __all__ = [
     "Reading",
     "check_channels",
+    "check_pairing",
     "check_window",
     "read_collection",
     "read_for_fit",

@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
+from .frames import series_in
 from .numbers import column_names
-from .series import Reading, check_channels, read_collection
+from .pairing import check_pairing
+from .series import Reading, check_channels, read_collection, refuse_bare_series
 
 
-def read_for_fit(estimator: Any, X: Any, *, copy: bool = False) -> Reading:
+def read_for_fit(estimator: Any, X: Any, y: Any = None, *, copy: bool = False) -> Reading:
     """Read X, and set ``n_channels_in_`` and, unless it is ragged, ``n_features_in_``."""
     reading = read_collection(X, copy=copy)
+    check_pairing(reading.origin, y)
     for stale in ("n_features_in_", "feature_names_in_"):
         vars(estimator).pop(stale, None)
     if reading.shape is not None:
         estimator.n_features_in_ = reading.shape[1]
-    if names := column_names(X):
+    if names := reading.step_names:
         estimator.feature_names_in_ = np.array(names, dtype=object)
     estimator.n_channels_in_ = reading.series.channels
     estimator._channel_names = reading.channel_names
@@ -24,12 +27,16 @@ def read_for_fit(estimator: Any, X: Any, *, copy: bool = False) -> Reading:
     return reading
 
 
-def read_like_fit(estimator: Any, X: Any) -> Reading:
+def read_like_fit(estimator: Any, X: Any, y: Any = None) -> Reading:
     """Read X for a fitted estimator."""
-    names, fitted_names = column_names(X), list(getattr(estimator, "feature_names_in_", ()))
-    if names and fitted_names and any(a != b for a, b in zip(names, fitted_names, strict=False)):
+    fitted_names = list(getattr(estimator, "feature_names_in_", ()))
+    names = column_names(X) if fitted_names and not isinstance(X, np.ndarray) else None
+    differ = names and any(a != b for a, b in zip(names, fitted_names, strict=False))
+    if differ and not series_in(X, "X"):
         validate_data(estimator, X, reset=False, skip_check_array=True)  # raises, naming them
     reading = read_collection(X, channel_names=estimator._channel_names)
+    check_pairing(reading.origin, y)
+    refuse_bare_series(reading, estimator.n_channels_in_, "X")
     check_channels(estimator.n_channels_in_, reading.series.channels, "the fitted data", "X")
 
     # Between two plain tables, another width is more often a dropped column than a shorter series.
@@ -38,11 +45,13 @@ def read_like_fit(estimator: Any, X: Any) -> Reading:
     if is_table and width == 1 and expected is None:
         raise ValueError(
             f"X has shape {reading.shape}, which reads as series of one step each. For one "
-            "series, pass [series]; for series that really have one step, pass a list."
+            "series, wrap it in a list: [series]. For series of one step, pass a list."
         )
     if is_table and expected not in (None, width):
         advice = "To pass series of another length, use a list of arrays or a 3-D array."
-        if names and fitted_names:
+        if width == 1:
+            advice = "If X is one series, wrap it in a list: [series]."
+        if names:
             try:
                 validate_data(estimator, X, reset=False, skip_check_array=True)
             except ValueError as error:

@@ -4,17 +4,26 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe, is_into_series, is_pandas_dataframe
+import pandas as pd
+from narwhals.stable.v2.dependencies import is_into_dataframe, is_into_series
 from scipy import sparse
+
+from .._tables.columns import Table
+from .._tables.named import NamedSeries
+from .._tables.numbers import read_numbers
 
 _NATIVE = frozenset(map(np.dtype, (np.float32, np.float64)))
 
 
 def column_names(table: Any) -> list[str] | None:
-    """The names of a data frame's columns, if it is one and they are text."""
-    if isinstance(table, (np.ndarray, list, tuple)) or not is_into_dataframe(table):
+    """The names along the last axis of a data frame or a NamedSeries, if they are text."""
+    if isinstance(table, (np.ndarray, list, tuple)):
+        return list(getattr(table, "channel_names", None) or ()) or None
+    if not is_into_dataframe(table):
         return None
-    names = list(table.columns if is_pandas_dataframe(table) else nw.from_native(table).columns)
+    names = list(
+        table.columns if isinstance(table, pd.DataFrame) else nw.from_native(table).columns
+    )
     return names if all(isinstance(name, str) for name in names) else None
 
 
@@ -22,19 +31,18 @@ def to_array(data: Any, name: str) -> np.ndarray:
     """An array of any dtype, with a data frame's or masked array's missing values as NaN."""
     if type(data) is np.ndarray:
         return data
-    if isinstance(data, (list, tuple)):  # spares each of many short series the checks below
+    if isinstance(data, (list, tuple, NamedSeries)):  # spares many short series the checks below
         return _nested(data, name)
     if sparse.issparse(data):
         raise TypeError(f"{name} is sparse, but series must be dense; call .toarray().")
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.nan, data.data)
-    if is_pandas_dataframe(data):
+    if isinstance(data, pd.DataFrame):
         if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in data.dtypes):
             return data.to_numpy()
-        return _stack_columns(((label, to_array(c, name)) for label, c in data.items()), name)
+        return _stack_columns(data, name)
     if is_into_dataframe(data):
-        columns = nw.from_native(data, eager_only=True).iter_columns()
-        return _stack_columns(((c.name, c.to_numpy()) for c in columns), name)
+        return _stack_columns(data, name)
     if is_into_series(data):
         column = nw.from_native(data, series_only=True)
         return (column.cast(nw.Float64) if column.dtype == nw.Boolean else column).to_numpy()
@@ -43,7 +51,7 @@ def to_array(data: Any, name: str) -> np.ndarray:
 
 def to_labels(data: Any, name: str) -> np.ndarray:
     """Like :func:`to_array`, but labels of every kind, booleans included, stay what they are."""
-    if is_pandas_dataframe(data):
+    if isinstance(data, pd.DataFrame):
         return np.column_stack([to_labels(column, name) for _, column in data.items()])
     if is_into_dataframe(data):
         columns = nw.from_native(data, eager_only=True).iter_columns()
@@ -67,8 +75,32 @@ def _nested(data: Any, name: str) -> np.ndarray:
         raise ValueError(f"{name} must have the same number of channels at every step.") from error
 
 
-def _stack_columns(columns: Any, name: str) -> np.ndarray:
+def _stack_columns(frame: Any, name: str) -> np.ndarray:
+    """Text is read only if all columns are text: among numbers, it is more likely an id."""
+    if isinstance(frame, pd.DataFrame):
+        columns = [(label, to_array(column, name)) for label, column in frame.items()]
+    else:
+        columns = [
+            (c.name, c.to_numpy()) for c in nw.from_native(frame, eager_only=True).iter_columns()
+        ]
+    if all(values.dtype.kind in "OU" for _, values in columns):
+        return np.column_stack(
+            list(map(read_numbers, map(Table(frame).column, range(len(columns)))))
+        )
     return np.column_stack([to_floats(c, f"Column {label!r} of {name}") for label, c in columns])
+
+
+def in_time_order(series: Any, name: str) -> Any:
+    """Sort one series, if it has a pandas index of dates or durations."""
+    is_pandas = isinstance(series, (pd.DataFrame, pd.Series))
+    if not is_pandas or series.index.dtype.kind not in "mM" or series.index.is_monotonic_increasing:
+        return series
+    if series.index.has_duplicates or series.index.hasnans:
+        raise ValueError(
+            f"{name} has an index of times that are out of order, and repeated or missing. If the "
+            "rows are in the right order, as after a clock change, use reset_index(drop=True)."
+        )
+    return series.sort_index()
 
 
 def to_floats(data: Any, name: str) -> np.ndarray:

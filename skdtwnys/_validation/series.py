@@ -4,17 +4,20 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
+from narwhals.stable.v2.dependencies import is_into_dataframe
 
 from .._engine.packed import frozen, offsets_of, pack
 from .._kernels.finite import all_finite
 from .._kernels.layout import Packed
-from .numbers import column_names, to_array, to_floats
+from .._tables.named import NamedSeries, Origin, origin_of
+from .._tables.spelling import places_of
+from .frames import SUSPICIOUSLY_MANY_CHANNELS, origin_of_rows, series_in
+from .numbers import column_names, in_time_order, to_array, to_floats
 
 _LAYOUT = (
     "The layout is (n_series, length, channels), and (length, channels) for one series; for "
     "aeon's (n_series, channels, length), swap the last two axes."
 )
-_SUSPICIOUSLY_MANY_CHANNELS = 16
 
 
 class Reading(NamedTuple):
@@ -22,7 +25,9 @@ class Reading(NamedTuple):
 
     series: Packed
     shape: tuple[int, ...] | None  # None for a sequence of series that differ in shape
-    channel_names: list[str] | None
+    channel_names: list[str] | None = None
+    origin: Origin | None = None
+    step_names: list[str] | None = None  # the columns of a data frame whose rows are series
 
     @property
     def table_width(self) -> int | None:
@@ -34,7 +39,7 @@ class Reading(NamedTuple):
 
 def read_series(series: Any, name: str) -> tuple[np.ndarray, int]:
     """One series as its flat values, without padding, and its number of channels."""
-    array = to_floats(series, name)
+    array = to_floats(in_time_order(series, name), name)
     if array.ndim not in (1, 2):
         raise ValueError(
             f"{name} must have shape (length,) or (length, channels); got {array.shape}."
@@ -50,13 +55,37 @@ def read_collection(
     X: Any, name: str = "X", *, copy: bool = False, channel_names: list[str] | None = None
 ) -> Reading:
     """Read many series. Those that name their channels are put in `channel_names`' order."""
+    if isinstance(X, NamedSeries):
+        return _read_named_block(X, name, copy, channel_names)
+    origin = None
     if hasattr(X, "shape") or hasattr(X, "__array__"):
+        names = None
+        if type(X) is not np.ndarray:
+            if is_into_dataframe(X) and (series := series_in(X, name)):
+                return _read_sequence(series, name, channel_names)._replace(shape=None)
+            origin, names = origin_of_rows(X), column_names(X)
         X = to_array(X, name)
         if X.dtype != object or X.ndim != 1:
-            return _read_block(to_floats(X, name), name, copy)
+            return Reading(
+                _read_block(to_floats(X, name), name, copy), X.shape, None, origin, names
+            )
     if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
         raise TypeError(f"{name} must be an array or a sequence of series; got {type(X).__name__}.")
-    return _read_sequence(list(X), name, channel_names)
+    reading = _read_sequence(list(X), name, channel_names)
+    return reading._replace(origin=origin) if origin and not reading.origin else reading
+
+
+def refuse_bare_series(reading: Reading, channels: int, name: str) -> None:
+    """Refuse what reads as many series of one channel, but is more likely one of `channels`."""
+    if channels > 1 and reading.series.channels == 1 and (reading.shape or ())[1:] == (channels,):
+        raise _bare_series(name, reading.shape)
+
+
+def _bare_series(name: str, shape: Any) -> ValueError:
+    return ValueError(
+        f"{name} looks like one series of shape (length, channels) = {shape}, but must hold a "
+        "collection. Wrap it in a list: [series]."
+    )
 
 
 def check_channels(expected: int, given: int, expected_name: str, name: str) -> None:
@@ -68,7 +97,7 @@ def check_channels(expected: int, given: int, expected_name: str, name: str) -> 
 
 def refuse_single_steps(longest: int, channels: int, name: str) -> None:
     """One step of many channels has nothing to warp: it is a univariate series on its side."""
-    if longest == 1 and channels >= _SUSPICIOUSLY_MANY_CHANNELS:
+    if longest == 1 and channels >= SUSPICIOUSLY_MANY_CHANNELS:
         raise ValueError(f"{name}: every series is one step of {channels} channels. {_LAYOUT}")
 
 
@@ -79,7 +108,7 @@ def _not_a_collection(name: str, shape: tuple[int, ...]) -> ValueError:
     )
 
 
-def _read_block(array: np.ndarray, name: str, copy: bool) -> Reading:
+def _read_block(array: np.ndarray, name: str, copy: bool) -> Packed:
     if array.ndim not in (2, 3):
         raise _not_a_collection(name, array.shape)
     if not array.size:
@@ -91,7 +120,19 @@ def _read_block(array: np.ndarray, name: str, copy: bool) -> Reading:
     refuse_single_steps(array.shape[1], channels, name)
     values = array.flatten() if copy else array.ravel()
     offsets = np.arange(len(array) + 1) * (array.shape[1] * channels)
-    return Reading(_checked(values, offsets, channels, name), array.shape, None)
+    return _checked(values, offsets, channels, name)
+
+
+def _read_named_block(
+    X: NamedSeries, name: str, copy: bool, channel_names: list[str] | None
+) -> Reading:
+    array, names, origin = to_floats(X, name), column_names(X), origin_of(X)
+    if array.ndim == 2 and not origin and (names or X.id is not None):
+        raise _bare_series(name, array.shape)
+    if names:
+        channel_names = channel_names or names
+        array = in_channel_order(array, names, channel_names, name)
+    return Reading(_read_block(array, name, copy), array.shape, channel_names, origin)
 
 
 def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None) -> Reading:
@@ -101,7 +142,7 @@ def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None)
     channels, shapes = 0, set()
     for position, item in enumerate(items):
         label = f"Series {position} of {name}"
-        array = to_floats(item, label)
+        array = to_floats(item if type(item) is np.ndarray else in_time_order(item, label), label)
         if array.ndim == 0:
             raise _not_a_collection(name, (len(items),))
         if array.ndim > 2:
@@ -120,7 +161,8 @@ def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None)
     if len(arrays) > 1:
         refuse_single_steps(max(shape[0] for shape in shapes), channels, name)
     shape = (len(arrays), *shapes.pop()) if len(shapes) == 1 else None
-    return Reading(_checked(np.concatenate(arrays), offsets, channels, name), shape, channel_names)
+    series = _checked(np.concatenate(arrays), offsets, channels, name)
+    return Reading(series, shape, channel_names, origin_of(items))
 
 
 def in_channel_order(
@@ -128,9 +170,12 @@ def in_channel_order(
 ) -> np.ndarray:
     if names == expected or len(names) == len(expected) == 1:
         return array
-    if sorted(names) != sorted(set(expected)):
-        raise ValueError(f"{label} has the channels {names}, but {expected} are expected.")
-    return array[:, [names.index(channel) for channel in expected]]
+    places = [places_of(channel, names) for channel in expected]
+    if sorted(places) != [[place] for place in range(len(names))]:
+        raise ValueError(
+            f"{label} has the channels {names}, but {expected} are expected. Make them match."
+        )
+    return array[..., [place for (place,) in places]]
 
 
 def _checked(values: np.ndarray, offsets: np.ndarray, channels: int, name: str) -> Packed:

@@ -46,7 +46,7 @@ def make_binary_dynamics(
 
     Returns
     -------
-    Q : uint8 ndarray of shape (n_steps, n_sensors)
+    Q : int32 ndarray of shape (n_steps, n_sensors)
     A : ndarray of shape (n_sensors, n_sensors)
     states : ndarray of shape (n_steps, n_sensors)
         Only if `return_states` is True.

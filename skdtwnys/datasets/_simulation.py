@@ -22,8 +22,8 @@ def simulate(
     rng: np.random.Generator,
     states: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Return (steps, sensors) events as uint8, and write the hidden states to `states` if given."""
-    events = np.empty((n_steps, len(model.A)), np.uint8)
+    """Return (steps, sensors) events as int32, and write the hidden states to `states` if given."""
+    events = np.empty((n_steps, len(model.A)), np.int32)
     A, state = sparse.csr_array(model.A), first_state.copy()
     (n, n_factors), stride = model.loadings.shape, max(_BLOCK_ENTRIES // len(state), 1)
     for start in range(0, n_steps, stride):

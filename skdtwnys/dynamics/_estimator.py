@@ -1,7 +1,7 @@
 """The scikit-learn estimator for on/off sensor dynamics."""
 
 import warnings
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from skdtwnys._atomic import atomic
 from skdtwnys._parameters import as_generator, check_choice, check_count, is_number
 from skdtwnys._progress import progress
+from skdtwnys._tables.columns import as_list
 from skdtwnys.dynamics._data import clock, columns
-from skdtwnys.dynamics._data.input import read_table
+from skdtwnys.dynamics._data.input import holds_runs, read_table
 from skdtwnys.dynamics._data.moments import tally
 from skdtwnys.dynamics._data.recording import Recording
 from skdtwnys.dynamics._data.thinning import thinned
@@ -142,6 +143,11 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
 
     __module__ = "skdtwnys"
 
+    # With scikit-learn's metadata routing switched on, the runs reach each method unasked.
+    __metadata_request__fit: ClassVar = {"sequence_ids": True}
+    __metadata_request__score: ClassVar = {"sequence_ids": True}
+    __metadata_request__transform: ClassVar = {"sequence_ids": True}
+
     def __init__(
         self,
         alpha: float = 1.0,
@@ -193,7 +199,12 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
         self._threshold = self.binarize
         self.bin_seconds_ = clock.bin_seconds(self.bin_seconds, table.bin_seconds)
         self._first_date = None if table.dates is None else float(table.dates[0])
-        return self._learn(self._as_recording(table))
+        recording = self._as_recording(table)
+        longest = int(recording.remaining.max()) + 1
+        self._longest_run = (
+            None if sequence_ids is None or longest == recording.n_steps else longest
+        )
+        return self._learn(recording)
 
     def _learn(self, recording: Recording) -> Self:
         periods = clock.periods_in_steps(self.periods, self.bin_seconds_)
@@ -287,7 +298,10 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
         The arguments are as in `fit`. If the model was fitted on a sample of long silences, so is
         it scored.
         """
-        recording, predictor = self._sampled(self._recording(X, sequence_ids)), self._predictor()
+        recording = self._recording(X, sequence_ids)
+        if sequence_ids is None and not holds_runs(X):
+            self._refuse_joined_runs(recording.duration)
+        recording, predictor = self._sampled(recording), self._predictor()
         total = count = 0.0
         for steps, values, prediction in self._read(predictor, recording):
             weights = recording.weights[steps]
@@ -429,7 +443,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
 
         Returns
         -------
-        uint8 ndarray of shape (n_steps, n_sensors)
+        int32 ndarray of shape (n_steps, n_sensors)
         """
         check_is_fitted(self)
         check_count("n_steps", n_steps)
@@ -448,12 +462,20 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
+    def _refuse_joined_runs(self, n_steps: int) -> None:
+        if self._longest_run is not None and n_steps > self._longest_run:
+            raise ValueError(
+                f"fit was given sequence_ids, but score has none for {n_steps:,} rows, which is "
+                "more than any run of fit. Cross-validation does not pass them on: give it the "
+                "runs as a list of tables, or from bin_events(by=...). For one long run, pass [X]."
+            )
+
     def _check_parameters(self) -> None:
         if not (is_number(self.alpha) and 0 < self.alpha < np.inf):
             raise ValueError(f"alpha must be a positive number; got {self.alpha!r}.")
         check_choice("solver", self.solver, ("auto", "alternating"))
         check_choice("inference", self.inference, ("filter", "smooth"))
-        if self.solver == "alternating" and any(map(columns.as_list, (self.periods, self.inputs))):
+        if self.solver == "alternating" and any(map(as_list, (self.periods, self.inputs))):
             raise ValueError("solver='alternating' takes no inputs or periods. Use solver='auto'.")
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise ValueError(f"fit_intercept must be True or False; got {self.fit_intercept!r}.")

@@ -7,7 +7,6 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from skdtwnys._base import Estimator
@@ -36,6 +35,7 @@ class FittedDynamics(Estimator):
     input_scale_: np.ndarray
     _first_date: float | None  # in seconds
     _inputs: np.ndarray  # their positions in X
+    _longest_run: int | None  # in steps, if `fit` needed sequence_ids to tell the runs apart
     _order: np.ndarray  # the canonical one, of the sensors
     _threshold: float | None
 
@@ -51,11 +51,6 @@ class FittedDynamics(Estimator):
     def _columns(self) -> np.ndarray:
         """The column of X for each of the model's own: sensors in canonical order, then inputs."""
         return np.r_[self._sensors[self._order], self._inputs]
-
-    @property
-    def _library(self) -> Any:
-        own_choice = getattr(self, "_sklearn_output_config", {})
-        return own_choice.get("transform", get_config()["transform_output"])
 
     def _store_model(self, model: Model) -> None:
         # The paper's solver gives an A that need not be stable, and so has no steady state.
@@ -130,6 +125,8 @@ class FittedDynamics(Estimator):
         inputs = self._scaled(columns.read_inputs(table.matrix, self._inputs))
         matrix, sequence_ids, repeats, _, dates = table
         recording = make_recording(matrix, self._threshold, sequence_ids, inputs, repeats)
+        if dates is not None:
+            clock.check_time_order(dates, recording.rows, recording.remaining)
         if dates is None or self._first_date is None or not self.bin_seconds_:
             return recording
         return replace(recording, dates=(dates - self._first_date) / self.bin_seconds_)

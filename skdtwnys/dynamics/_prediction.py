@@ -47,7 +47,7 @@ class Predictor:
 
     def sample(self, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw the next rows, one for each row of `inputs`."""
-        events = np.empty((len(inputs), len(self.model.offset)), np.uint8)
+        events = np.empty((len(inputs), len(self.model.offset)), np.int32)
         for steps in gen_batches(len(events), max(BLOCK_ENTRIES // events.shape[1], 1)):
             values = rng.random(events[steps].shape, np.float32)
             self.run(values, inputs[steps], draw=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -134,7 +135,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         if self._is_precomputed:
             distances = self._choose_among_precomputed(X, random)
         else:
-            distances = self._choose_among_series(X, random)
+            distances = self._choose_among_series(X, y, random)
         self._embed_landmarks(distances)
         self._fitted_distance = self.metric, self.window
         return self
@@ -160,7 +161,8 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
             self._check_room(len(distances))
             return self._extend(distances[:, self.landmark_indices_])
 
-        series, landmarks = read_like_fit(self, X).series, pack(*self._landmarks)
+        reading = read_like_fit(self, X)
+        series, landmarks = reading.series, pack(*self._landmarks)
         measure = resolve_measure(self.window, self.device, self.metric)
         threads = resolve_threads(self.n_jobs)
         self._check_room(count(series))
@@ -172,6 +174,8 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
                 block = section(series, start, stop)
                 distances = cross_distances(measure, block, landmarks, threads, advance)
                 coordinates[start:stop] = self._extend(distances)
+        if self._library == "pandas" and reading.origin and reading.origin.positions is not None:
+            return pd.DataFrame(coordinates, pd.Index(reading.origin.ids.tolist()), copy=False)
         return coordinates
 
     @property
@@ -214,9 +218,9 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         what = f"{width:,} coordinates for each of {n_series:,} series"
         check_memory(8 * width * n_series, what, "Lower n_components, or transform in batches.")
 
-    def _choose_among_series(self, X: Any, random: np.random.RandomState) -> np.ndarray:
+    def _choose_among_series(self, X: Any, y: Any, random: np.random.RandomState) -> np.ndarray:
         measure = resolve_measure(self.window, self.device, self.metric)
-        series = read_for_fit(self, X).series
+        series = read_for_fit(self, X, y).series
         self.landmark_indices_ = shuffled_ids(series, random)[: self.n_landmarks].copy()
         check_landmark_count(len(self.landmark_indices_))
         landmarks = take(series, self.landmark_indices_)

@@ -38,7 +38,7 @@ class NeighborsBase(NearestQueries):
         """
         settings = self._settings()
         self._check_own_parameters()
-        series = read_for_fit(self, X, copy=True).series
+        series = read_for_fit(self, X, y, copy=True).series
         self._store_targets(y, count(series), append=False)
         random = check_random_state(self.random_state)
         self._adopt(build_index(settings, series, random))
@@ -65,7 +65,7 @@ class NeighborsBase(NearestQueries):
             return self.fit(X, y)
         settings = self._settings()
         self._check_own_parameters()
-        reading = read_like_fit(self, X)
+        reading = read_like_fit(self, X, y)
         if reading.table_width != self._table_width:
             self._table_width: int | None = None
         self._store_targets(y, count(reading.series), append=True)

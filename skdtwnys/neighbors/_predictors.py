@@ -10,12 +10,14 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_is_fitted
 
 from .._atomic import atomic
 from .._engine.schedule import spans
 from .._memory import check_memory
 from .._parameters import check_choice
 from .._saving import Part
+from .._validation import check_pairing, read_like_fit
 from .._validation.numbers import to_floats, to_labels
 from ._base import NeighborsBase
 from ._growing import Growing
@@ -38,6 +40,11 @@ class _WithTargets(NeighborsBase):
 class Predictor(_WithTargets):
     _: KW_ONLY
     weights: str | Callable[[np.ndarray], np.ndarray] | None = "uniform"
+
+    def _check_pairing(self, X: Any, y: Any, sample_weight: Any) -> None:
+        check_is_fitted(self)
+        if X is not None and (hasattr(y, "loc") or hasattr(sample_weight, "loc")):
+            check_pairing(read_like_fit(self, X, y).origin, sample_weight, "sample_weight")
 
     def _check_own_parameters(self) -> None:
         if not (self.weights is None or callable(self.weights)):
@@ -180,6 +187,11 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
             labels.append(classes[np.concatenate([table.argmax(axis=1) for table in tables])])
         return np.column_stack(labels) if self._is_multi_output else labels[0]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of series that :meth:`predict` gets right, weighted by `sample_weight`."""
+        self._check_pairing(X, y, sample_weight)
+        return super().score(X, y, sample_weight)
+
     @property
     def _is_multi_output(self) -> bool:
         return isinstance(self.classes_, list)
@@ -261,6 +273,11 @@ class DTWNeighborsRegressor(RegressorMixin, Predictor):
         targets : ndarray of shape (n_queries,) or (n_queries, n_outputs)
         """
         return np.einsum("qk...,qk->q...", *self._votes(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of :meth:`predict`, weighted by `sample_weight`."""
+        self._check_pairing(X, y, sample_weight)
+        return super().score(X, y, sample_weight)
 
     def _store_targets(self, y: Any, n_series: int, append: bool) -> None:
         y = self._read_targets(y, n_series, dtype=np.float64)

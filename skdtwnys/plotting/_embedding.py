@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._parameters import is_integer
+from .._validation import check_pairing, read_collection
 from .._validation.numbers import to_floats
 from ._canvas import pyplot, single_axes
 from ._text import BESIDE, add_legend, read_names
@@ -81,6 +82,8 @@ class EmbeddingDisplay:
         display : EmbeddingDisplay
         """
         pyplot()  # if it is missing, say so before the long part
+        if hasattr(y, "loc"):
+            check_pairing(read_collection(X).origin, y)
         return cls(estimator.transform(X), labels=y).plot(ax, components=components)
 
     def plot(self, ax: Axes | None = None, *, components: tuple[int, int] = (0, 1)) -> Self:

@@ -8,8 +8,7 @@ from scipy.special import stdtrit
 
 from skdtwnys._jit import jit
 from skdtwnys.preprocessing._bins import nanoseconds
-from skdtwnys.preprocessing._columns import as_table, read_labels, read_times
-from skdtwnys.preprocessing._events import read_runs
+from skdtwnys.preprocessing._log import read_log
 
 _MOST_SENSORS = 100  # the busiest ones; the work grows with their square
 _MOST_BETWEEN = 500  # events between a cause and its effect
@@ -28,7 +27,12 @@ _DURATIONS = [
 
 
 def suggest_bin_width(
-    events: Any, *, time: str = "timestamp", sensor: str = "sensor", by: Any = None
+    events: Any,
+    *,
+    time: str = "timestamp",
+    sensor: str = "sensor",
+    by: Any = None,
+    time_format: str | None = None,
 ) -> float | str:
     """Return a round `bin_width` at which a typical effect comes one to three bins late.
 
@@ -37,7 +41,7 @@ def suggest_bin_width(
 
     Parameters
     ----------
-    events, time, sensor, by
+    events, time, sensor, by, time_format
         As in :func:`bin_events`.
 
     Returns
@@ -55,12 +59,9 @@ def suggest_bin_width(
     >>> suggest_bin_width(log)
     '30s'
     """
-    table = as_table(events)
-    sensors, given, runs = (
-        read_labels(table, sensor)[1],
-        read_times(table, time).values,
-        read_runs(table, by)[2],
-    )
+    log = read_log(events, time, sensor, by, time_format)
+    sensors, given, runs = log.columns, log.times.values, log.runs
+    given = given.astype(np.float64) if given.dtype.kind == "f" else given
     if len(np.unique(given)) < 2:
         raise ValueError("The log needs events at two or more times.")
     is_clock = given.dtype.kind in "mM"

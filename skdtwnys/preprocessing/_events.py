@@ -5,16 +5,18 @@ from datetime import timedelta
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from skdtwnys._memory import check_memory
-from skdtwnys.preprocessing._bins import Bins, read_width
-from skdtwnys.preprocessing._columns import Table, Times, as_table, read_labels, read_times
-from skdtwnys.preprocessing._runs import Runs, places_within
+from skdtwnys.preprocessing._bins import Bins, make_bins, read_width
+from skdtwnys.preprocessing._log import Log, read_ends, read_log, read_moment, read_outages
+from skdtwnys.preprocessing._runs import Runs, as_frame, check_table_size
+from skdtwnys.preprocessing._spans import Spans, joined, stretches
+from skdtwnys.preprocessing._states import read_states, state_spans
 
 _MAX_ENTRIES = 2_000_000_000
-_BYTES_PER_TIME = 8
+_ENTRIES_PER_TIME = 8
 _MAX_SPARSE_ENTRIES = 2**53  # up to here, floats count exactly
+
+Limits = tuple[np.ndarray | None, np.ndarray | None]
 
 
 def bin_events(
@@ -24,13 +26,18 @@ def bin_events(
     time: str = "timestamp",
     sensor: str = "sensor",
     end: str | None = None,
+    state: str | None = None,
     sensors: Iterable[Any] | None = None,
     by: Any = None,
+    start: Any = None,
+    stop: Any = None,
+    origin: Any = None,
+    unobserved: Any = None,
+    time_format: str | None = None,
 ) -> Any:
     """Mark, for each bin of time, the sensors that were on at some moment in it.
 
-    Bins start at multiples of `bin_width`, counted from zero or from 1970 in UTC, and run from the
-    first event to the last. The log may be unsorted and hold duplicates.
+    The log may be unsorted, and hold duplicates and blank rows.
 
     Parameters
     ----------
@@ -40,25 +47,41 @@ def bin_events(
         A number if the times are numbers, in their unit. Otherwise a duration, such as "20ms",
         "30s", "5min", "1h" or "1d".
     time : str, default="timestamp"
-        The column of times: numbers, durations, datetimes or ISO 8601 text.
+        The column of times: numbers, durations, dates, times of day, or text that spells them.
     sensor : str, default="sensor"
         The column of sensor names.
     end : str, optional
         The column of times until which each event lasts. Where it is empty or not given, an event
         marks only the bin in which it starts.
+    state : str, optional
+        For a log of changes, the column that says what the sensor is from then on: on/off,
+        open/closed, yes/no, true/false or 1/0. "unavailable", "unknown" and an empty cell mean that
+        it is not observed. Before a first record of "on" it is off; before any other, not observed.
     sensors : iterable, optional
         The columns of the result, such as a fitted model's ``feature_names_in_``. Events of other
         sensors are left out. By default, all sensors in the log, sorted.
     by : str or list of str, optional
         The columns that name each event's device or trial. Each gets a run of its own, from its
         first event to its last, and silences take no memory. ``by=[]`` makes the log one such run.
+    start, stop : time, optional
+        Bin the times from `start` until just before `stop`, whether or not they hold events. By
+        default, bins run from the first event to the last. A date without a zone is in the log's.
+    origin : time, optional
+        A time at which a bin starts. By default `start` or, without it, zero or 1970 in UTC. From
+        an origin with a time zone, bins of whole days follow that zone's calendar.
+    unobserved : DataFrame, optional
+        Outages, in the columns `sensor`, "start" and "stop", and `by` if they differ between runs.
+        An empty time leaves that end open. Bins that lie wholly within an outage are NaN.
+    time_format : str, optional
+        How the times are spelt, in the codes of ``strptime``. It is needed only where the whole
+        column has two readings, as 01/02/2024 has.
 
     Returns
     -------
     DataFrame of shape (n_bins, n_sensors)
-        Zeros and ones, of the same library as `events`, with the sensors' names as strings.
-        A pandas result is indexed by the start of each bin. With `by`, the result is
-        :class:`Runs` instead: a sequence of such tables.
+        Zeros and ones, of the same library as `events`, with the sensors' names as strings. They
+        are int32 or, with `state` or `unobserved`, float32. A pandas result is indexed by the start
+        of each bin. With `by`, the result is :class:`Runs` instead: a sequence of such tables.
 
     Examples
     --------
@@ -68,114 +91,124 @@ def bin_events(
     >>> bin_events(log, 10).to_dict("list")
     {'door': [1, 0, 1], 'tap': [1, 0, 0]}
     """
-    table = as_table(events)
-    labels, columns = read_labels(table, sensor)
-    if not len(table):
-        raise ValueError("The log holds no events.")
-    starts = read_times(table, time)
-    stops = starts.values if end is None else _read_ends(table, end, time, starts)
-    zone = starts.zone
-    if zone is not None and table.implementation.is_pandas():
-        zone = getattr(events[time].dtype, "tz", zone)
-    bins = Bins(read_width(bin_width, time, starts.values), time, stops.dtype.kind == "M", zone)
-    names, columns = _choose_sensors([str(label) for label in labels], columns, sensors)
-    keys, ids, runs = read_runs(table, by)
-    first_bins, last_bins = bins.numbers(starts.values), bins.numbers(stops)
-    origins, finals = np.full(len(ids), first_bins.max()), np.full(len(ids), last_bins.min())
-    np.minimum.at(origins, runs, first_bins)
-    np.maximum.at(finals, runs, last_bins)
+    if end is not None and state is not None:
+        raise ValueError("Give end for events that last, or state for a log of changes; not both.")
+    extra = {key: name for key, name in (("end", end), ("state", state)) if name is not None}
+    log = read_log(events, time, sensor, by, time_format, sensors, **extra)
+    log, bins, limits = _lay_out(log, bin_width, start, stop, origin, time_format)
 
-    n_bins = (finals.astype(float) - origins + 1).sum()
-    size = n_bins * (len(names) + _BYTES_PER_TIME)
-    if not size <= (_MAX_ENTRIES if by is None else _MAX_SPARSE_ENTRIES):
-        need = (
-            f"would need {size / 1e9:,.1f} GB; the limit is {_MAX_ENTRIES / 1e9:.0f} GB. Pass "
-            "by=[] to store only the events, use"
-        )
-        raise ValueError(
-            f"Bins of {bin_width} from {starts.values.min()} to {stops.max()} make {n_bins:,.0f} "
-            f"rows of {len(names)} sensors, which "
-            f"{need if size <= _MAX_SPARSE_ENTRIES else 'are too many to count. Use'} "
-            "wider bins, or look for a stray time."
-        )
-    lengths, wanted = (finals - origins + 1).astype(np.int64), columns >= 0
-    bounds = np.r_[0, np.cumsum(lengths)]
-    first_rows, last_rows = (
-        (bounds[runs] + (each - origins[runs]).astype(np.int64))[wanted]
-        for each in (first_bins, last_bins)
+    times = ends = bins.snapped(log.times.values)
+    if log.extra is not None and end is not None:
+        ends = bins.snapped(read_ends(log, log.extra, time_format))
+    numbers = bins.numbers(times)
+    on = Spans(
+        log.runs, log.columns, numbers, (numbers if ends is times else bins.numbers(ends)) + 1
     )
-    changes, rows = _stretches(bounds, len(names), first_rows, last_rows + 1, columns[wanted])
+    first_bins, lengths = _extents(log, on, bins, limits)
+    _check_size(log, lengths, bin_width, is_dense=by is None)
+
+    gaps = [] if unobserved is None else [read_outages(unobserved, sensor, log, bins, time_format)]
+    if log.extra is not None and state is not None:
+        wanted = log.columns >= 0
+        changes = (
+            log.runs[wanted],
+            log.columns[wanted],
+            times[wanted],
+            read_states(log.extra[wanted]),
+        )
+        on, unknown = state_spans(*changes, bins, limits)
+        gaps.append(unknown)
+    elif start is not None or stop is not None:
+        earliest, latest = limits
+        is_within = (earliest is None or ends >= earliest) & (latest is None or times < latest)
+        on = on.take(np.asarray(is_within))
+    return _tabulate(log, bins, first_bins, lengths.astype(np.int64), on, gaps, by is None)
+
+
+def _lay_out(
+    log: Log, bin_width: Any, start: Any, stop: Any, origin: Any, time_format: str | None
+) -> tuple[Log, Bins, Limits]:
+    if not len(log.runs):
+        if start is None or stop is None or not log.names or not len(log.ids):
+            raise ValueError(
+                "The log holds no events. To bin an empty interval, give start, stop and sensors."
+            )
+        times = read_moment(start, "start", None, time_format)
+        log = log._replace(times=times._replace(values=times.values[:0]))
+    given = {"start": start, "stop": stop, "origin": origin}
+    first, last, anchor = (
+        None if value is None else read_moment(value, name, log.times, time_format)
+        for name, value in given.items()
+    )
+    width = read_width(bin_width, "bin_width", log.time_name, log.times.values)
+    bins = make_bins(width, log.times, log.time_name, anchor or first)
+    earliest, latest = (limit and bins.snapped(limit.values) for limit in (first, last))
+    if earliest is not None and latest is not None and earliest >= latest:
+        raise ValueError(f"stop must be later than start; got start={start!r} and stop={stop!r}.")
+    return log, bins, (earliest, latest)
+
+
+def _extents(log: Log, events: Spans, bins: Bins, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
+    """Return each run's first bin, and its number of bins as a float."""
+    ends = []
+    for limit, to_bins, numbers, extreme in (
+        (limits[0], bins.numbers, events.starts, np.minimum),
+        (limits[1], bins.numbers_from, events.stops, np.maximum),
+    ):
+        if limit is not None:
+            ends.append(np.repeat(to_bins(limit), len(log.ids)))
+        else:
+            ends.append(np.empty(len(log.ids), numbers.dtype))
+            ends[-1][log.runs] = numbers
+            extreme.at(ends[-1], log.runs, numbers)
+    lengths = ends[1].astype(float) - ends[0]
+    if np.abs(lengths).max() < _MAX_SPARSE_ENTRIES:  # large bin numbers are exact only as integers
+        lengths = (ends[1] - ends[0]).astype(float)
+    if lengths.min() <= 0:
+        whose = f"of {log.ids.item(lengths.argmin())!r} " if log.by else ""
+        raise ValueError(
+            f"All events {whose}lie {'before start' if limits[1] is None else 'after stop'}. To "
+            "bin an interval without events, give both start and stop."
+        )
+    return ends[0], lengths
+
+
+def _check_size(log: Log, lengths: np.ndarray, width: Any, is_dense: bool) -> None:
+    size = lengths.sum() * (len(log.names) + _ENTRIES_PER_TIME)
+    if size <= (_MAX_ENTRIES if is_dense else _MAX_SPARSE_ENTRIES):
+        return
+    cause = "are too many to count. Use"
+    if size <= _MAX_SPARSE_ENTRIES:
+        cause = (
+            f"would need {4 * size / 1e9:,.1f} GB; the limit is {4 * _MAX_ENTRIES / 1e9:.0f} GB. "
+            "Pass by=[] to store only the events, use"
+        )
+    times = log.times.values
+    span = f"The events run from {times.min()} to {times.max()}. " if len(times) else ""
+    raise ValueError(
+        f"{span}Bins of {width} make {lengths.sum():,.0f} rows of {len(log.names)} sensors, which "
+        f"{cause} wider bins, or look for a stray time."
+    )
+
+
+def _tabulate(
+    log: Log,
+    bins: Bins,
+    first_bins: np.ndarray,
+    lengths: np.ndarray,
+    on: Spans,
+    gaps: list[Spans],
+    is_dense: bool,
+) -> Any:
+    bounds, n_sensors = np.r_[0, np.cumsum(lengths)], len(log.names)
+    on = on.in_rows(first_bins, bounds)
+    if is_dense and not gaps and (on.stops - on.starts == 1).all():  # spares a sort of the events
+        check_table_size(bounds[-1], n_sensors)
+        Q = np.zeros((bounds[-1], n_sensors), np.int32)
+        Q[on.starts, on.columns] = 1
+        return as_frame(Q, log.names, bins, first_bins[0], log.library)
+    unobserved = joined([each.in_rows(first_bins, bounds) for each in gaps]) if gaps else None
+    changes, rows = stretches(bounds, n_sensors, on, unobserved)
     stored = np.diff(changes.searchsorted(bounds)), rows, np.diff(changes)
-    result = Runs(ids, lengths, names, origins, *stored, bins, keys, table.implementation)
-    return result[0] if by is None else result
-
-
-def read_runs(table: Table, by: Any) -> tuple[list[Any], np.ndarray, np.ndarray]:
-    """Return the `by` columns as a list, the runs' sorted labels, and each row's run."""
-    keys = [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
-    parts = [read_labels(table, key) for key in keys]
-    if len(parts) < 2:
-        return keys, *(parts[0] if parts else (np.zeros(1, int), np.zeros(len(table), int)))
-    codes, runs = np.unique([codes for _, codes in parts], axis=1, return_inverse=True)
-    labels = (labels[own].tolist() for (labels, _), own in zip(parts, codes, strict=True))
-    return keys, np.fromiter(zip(*labels, strict=True), object), runs.ravel()
-
-
-def _kind(times: Times) -> str:
-    if times.values.dtype.kind == "M":
-        return f"datetimes {'with' if times.zone else 'without'} a time zone"
-    return "durations" if times.values.dtype.kind == "m" else "numbers"
-
-
-def _read_ends(table: Table, name: str, start_name: str, starts: Times) -> np.ndarray:
-    ends = read_times(table, name, allow_missing=True)
-    missing = np.isnan(ends.values)
-    if missing.all():
-        return starts.values
-    if _kind(ends) != _kind(starts):
-        raise ValueError(
-            f"Column {start_name!r} holds {_kind(starts)}, but column {name!r} holds {_kind(ends)}."
-        )
-    stops = np.where(missing, starts.values, ends.values)
-    if (backwards := stops < starts.values).any():
-        row = backwards.argmax()
-        raise ValueError(
-            f"Column {name!r} is earlier than column {start_name!r} in {backwards.sum()} of "
-            f"{len(stops)} rows, first in row {row}: {stops[row]} < {starts.values[row]}."
-        )
-    return stops
-
-
-def _choose_sensors(
-    found: list[str], columns: np.ndarray, wanted: Iterable[Any] | None
-) -> tuple[list[str], np.ndarray]:
-    """Return the result's column names, and each event's column or -1."""
-    if wanted is None:
-        return found, columns
-    names = [str(name) for name in wanted]
-    positions = {name: position for position, name in enumerate(names)}
-    if isinstance(wanted, str) or len(positions) < len(names):
-        raise ValueError(f"sensors must be a list of distinct names; got {wanted!r}.")
-    if positions.keys().isdisjoint(found):
-        raise ValueError(f"None of the sensors {names[:5]} is in the log, which has {found[:5]}.")
-    return names, np.array([positions.get(name, -1) for name in found])[columns]
-
-
-def _stretches(
-    bounds: np.ndarray, n_sensors: int, starts: np.ndarray, stops: np.ndarray, columns: np.ndarray
-) -> tuple[np.ndarray, sparse.csr_array]:
-    """Return the steps at which a run begins or a row changes, and the row from each one on."""
-    # On one axis for all sensors, the intervals' union takes no longer if they overlap.
-    span = bounds[-1] + 1
-    starts, stops = np.sort(columns * span + starts), np.sort(columns * span + stops)
-    gaps = starts[1:] > stops[:-1]
-    columns, starts = np.divmod(starts[np.r_[True, gaps]], span)
-    stops = stops[np.r_[gaps, True]] % span
-    changes = np.sort(np.r_[bounds, starts, stops])
-    changes = changes[np.diff(changes, prepend=-1) > 0]
-    firsts = changes.searchsorted(starts)
-    sizes = changes.searchsorted(stops) - firsts
-    check_memory(32 * int(sizes.sum()), "These overlapping events", "Use wider bins.")
-    entries = np.repeat(firsts, sizes) + places_within(sizes), np.repeat(columns, sizes)
-    ones = np.ones(sizes.sum(), np.uint8)
-    return changes, sparse.csr_array((ones, entries), (len(changes) - 1, n_sensors))
+    runs = Runs(log.ids, lengths, log.names, first_bins, *stored, bins, log.by, log.library)
+    return runs[0] if is_dense else runs

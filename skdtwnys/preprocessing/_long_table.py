@@ -3,111 +3,151 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import narwhals as nw
 import numpy as np
+import pandas as pd
 
-from ._columns import Table, as_table, get_column, read_labels, read_numbers, read_times
+from .._parameters import check_choice
+from .._tables.columns import Table, as_list, is_unnamed
+from .._tables.named import NamedSeries, Origin, named_pieces
+from .._tables.panel import Panel, read_panel
+from .._tables.times import is_named_like_a_time
+from ._resampling import filled, resampled
 
 
 def series_from_frame(
     frame: Any,
-    id: Hashable = "id",
+    id: Hashable | Sequence[Hashable] = "id",
     time: Hashable = "time",
     values: Hashable | Sequence[Hashable] | None = None,
-) -> tuple[list[np.ndarray], np.ndarray]:
+    *,
+    time_format: str | None = None,
+    resample: Any = None,
+    fill: str | None = None,
+) -> tuple[list[NamedSeries], np.ndarray]:
     """Split a long table into one series for each id.
 
-    Rows may come in any order. Times only order the steps: nothing is resampled. A repeated row
-    counts once, blank rows are skipped, and so are rows with no values at the end of a series.
+    Rows may come in any order. A repeated row counts once, blank rows are skipped, and so are rows
+    with no values at the end of a series. Names may also be levels of a pandas index.
 
     Parameters
     ----------
     frame : pandas or polars DataFrame
         One row for each step of each series.
-    id : column name, default="id"
-        Tells the series apart.
-    time : column name, default="time"
-        Numbers, durations, dates, or ISO 8601 text. Other text is refused, not guessed at.
+    id : column name or list of names, default="id"
+        Tells the series apart. If there is no "id", a MultiIndex's levels before the last are used.
+    time : column name or None, default="time"
+        Numbers, durations, dates, times of day, or text that spells them. None keeps the rows'
+        order. So does a table without a "time", unless its index holds the times.
     values : column name, list of names, or None, default=None
         The channels, in this order. None takes all other columns.
+    time_format : str, optional
+        How the times are spelt, in the codes of ``strptime``. It is needed only where the whole
+        column has two readings, as 01/02/2024 has.
+    resample : number, str or timedelta, optional
+        Make each step the mean over an interval this long, such as "5min". Intervals lie as in
+        :func:`bin_events`, and one without values is a gap. By default, times only order the steps.
+    fill : {"linear", "previous"}, optional
+        Fill gaps by a straight line in time, or with the last value. A gap at either end takes the
+        nearest value. By default, a gap is an error.
 
     Returns
     -------
-    series : list of ndarray of shape (length, channels)
+    series : list of NamedSeries of shape (length, channels)
+        Arrays that remember their id and their channels' names.
     ids : ndarray of shape (n_series,)
-        The id of each series, sorted.
+        The id of each series, sorted. With several `id` columns, each is a tuple.
 
     Examples
     --------
     >>> import pandas as pd
     >>> from skdtwnys.preprocessing import series_from_frame
-    >>> table = pd.DataFrame({"id": ["b", "a", "a"], "time": [0, 2, 1], "x": [7, 5, 4]})
+    >>> table = pd.DataFrame({"id": ["b", "a", "a"], "time": [0, 3, 1], "x": [7, 6, 4]})
     >>> series, ids = series_from_frame(table)
     >>> ids.tolist(), [each.ravel().tolist() for each in series]
-    (['a', 'b'], [[4.0, 5.0], [7.0]])
+    (['a', 'b'], [[4.0, 6.0], [7.0]])
+    >>> series_from_frame(table, resample=1, fill="linear")[0][0].ravel().tolist()
+    [4.0, 5.0, 6.0]
     """
-    table = as_table(frame)
-    names = _value_columns(table, id, time, values)
-    blank = np.all([_is_null(table, name) for name in (id, time, *names)], axis=0)
-    if blank.all():
-        raise ValueError("The table has no rows.")
-    if blank.any():
-        table = table[np.flatnonzero(~blank)]
+    if fill is not None:
+        check_choice("fill", fill, ("linear", "previous"))
+    table = Table(frame)
+    id_places = _id_places(table, id)
+    time_places = _time_places(table, time, id_places)
+    if not time_places and (resample is not None or time_format is not None):
+        raise ValueError("resample and time_format need a column of times. Name it with time=.")
+    keys = id_places + time_places
+    columns = table.without_blank_rows(keys + _value_places(table, keys, values))
+    times, channels = columns[len(id_places) : len(keys)], columns[len(keys) :]
+    may_hide_times = not times and time is not None
+    if may_hide_times and any(map(is_named_like_a_time, set(table.names) - set(as_list(values)))):
+        raise _no_time_column(table)
+    panel = read_panel(
+        columns[: len(id_places)], times[0] if times else None, channels, time_format
+    )
+    if may_hide_times and values is None and _has_a_counter(panel):
+        raise _no_time_column(table)
 
-    ids, owners = read_labels(table, id)
-    if ids.dtype.kind == "f" and np.abs(ids).max() >= 2**53:
-        raise ValueError(
-            f"Column {id!r} holds ids as floats, too large to be told apart. Read it as text."
-        )
-    times = read_times(table, time).values
-    order = np.lexsort((times, owners))
-    owners, times = owners[order], times[order]
-    steps = np.column_stack([read_numbers(table, name)[order] for name in names])
-
-    def place(at: Any) -> str:
-        row = int(order[at])
-        return f"{id} {get_column(table, id)[row]!r} at {time} {get_column(table, time)[row]}"
-
-    continues = np.append(False, owners[1:] == owners[:-1])
-    repeats = continues & np.append(False, times[1:] == times[:-1])
-    for at in np.flatnonzero(repeats)[_differs(steps[repeats], steps[np.roll(repeats, -1)])][:1]:
-        raise ValueError(f"Rows for {place(at)} disagree, so their order is unknown. Keep one.")
-
-    empty = np.isnan(steps).all(axis=1)
-    gaps = empty & (~continues | np.roll(continues & ~empty, -1))
-    for at in np.flatnonzero(gaps | (~empty & ~np.isfinite(steps).all(axis=1)))[:1]:
-        name = names[np.isfinite(steps[at]).argmin()]
-        raise ValueError(
-            f"Column {name!r} is empty or infinite for {place(at)}. Fill in or drop that row."
-        )
-
-    kept = ~repeats & ~empty
-    return np.split(steps[kept], np.flatnonzero(~continues[kept])[1:]), ids
+    if resample is not None:
+        panel = resampled(panel, resample)
+    if fill is not None:
+        panel = filled(panel, fill)
+    panel.refuse(np.isnan(panel.steps), "To fill gaps, pass fill='linear' or fill='previous'.")
+    origin = Origin(panel.ids, np.arange(len(panel.ids)))
+    return named_pieces(panel.steps, panel.bounds, panel.channel_names, origin), panel.ids
 
 
-def _value_columns(table: Table, id: Hashable, time: Hashable, values: Any) -> list[Any]:
-    for name in (id, time):
-        get_column(table, name, allow_missing=True)
+def _id_places(table: Table, id: Any) -> list[int]:
+    if isinstance(id, str) and id == "id" and not table.has(id) and len(table.levels) > 1:
+        return [len(table.names) + level for level in range(len(table.levels) - 1)]
+    return [table.find(name, "id") for name in as_list(id)]
+
+
+def _time_places(table: Table, time: Any, id_places: list[int]) -> list[int]:
+    if time is None:
+        return []
+    if time != "time" or table.has(time):
+        return [table.find(time, "time")]
+    last = len(table.names) + len(table.levels) - 1
+    if not table.levels or last in id_places:
+        return []
+    level = table.column(last)
+    is_time = level.dtype.kind in "mM" or isinstance(level.dtype, pd.PeriodDtype)
+    ends_a_panel = len(table.levels) > 1 and last - 1 in id_places
+    return [last] if is_time or ends_a_panel or is_named_like_a_time(level.name) else []
+
+
+def _value_places(table: Table, keys: list[int], values: Any) -> list[int]:
     if values is not None:
-        names = [values] if np.ndim(values) == 0 else list(values)
+        places = [table.find(name, "values") for name in as_list(values)]
     else:
-        names = [name for name in table.columns if name not in (id, time)]
-        for name in [name for name in names if name == "" or str(name).startswith("Unnamed: ")]:
-            if not _is_null(table, name).all():
+        places = [place for place in range(len(table.names)) if place not in keys]
+        for place in [place for place in places if is_unnamed(table.names[place])]:
+            if table.column(place).notna().any():
                 raise ValueError(
-                    f"Column {name!r} has no header, so it may be a saved row index. Drop it, or "
-                    "name the channels with values=."
+                    f"Column {table.names[place]!r} has no header, so it may be a saved row index. "
+                    "Drop it, or name the channels with values=."
                 )
-            names.remove(name)  # left by a separator at the end of each line
-    if not names:
-        raise ValueError(f"There is no column of values besides {id!r} and {time!r}.")
-    return names
+            places.remove(place)
+    if not places:
+        raise ValueError("There is no column of values besides the ids and times.")
+    return places
 
 
-def _is_null(table: Table, name: Any) -> np.ndarray:
-    column: nw.Series[Any] = get_column(table, name, allow_missing=True)
-    return column.is_null().to_numpy()
+def _has_a_counter(panel: Panel) -> bool:
+    """Whether one of several channels takes the same evenly spaced values in every series."""
+    if panel.steps.shape[1] == 1 or len(panel.ids) == 1:
+        return False
+    for values in panel.steps.T:
+        distinct, codes = np.unique(values, return_inverse=True)
+        is_even = len(distinct) > 2 and np.allclose(np.diff(distinct), distinct[1] - distinct[0])
+        fits = is_even and len(distinct) == np.diff(panel.bounds).max()
+        if fits and pd.Index(panel.owners * len(distinct) + codes).is_unique:
+            return True
+    return False
 
 
-def _differs(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return ((rows != others) & ~(np.isnan(rows) & np.isnan(others))).any(axis=1)
+def _no_time_column(table: Table) -> ValueError:
+    return ValueError(
+        f"The table has no column 'time', but one of {table.names[:20]} seems to hold times. Name "
+        "it with time=, or pass time=None to keep the rows' order."
+    )

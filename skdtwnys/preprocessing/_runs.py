@@ -6,6 +6,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
@@ -109,9 +110,7 @@ class Runs:
 
     def to_pandas(self) -> Any:
         """Return all steps as one DataFrame, indexed by the `by` columns and the time."""
-        import pandas
-
-        return pandas.DataFrame(self._dense(), self._pandas_index(), self.columns, copy=False)
+        return pd.DataFrame(self._dense(), self._pandas_index(), self.columns, copy=False)
 
     def _runs_and_bins(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         stops = np.cumsum(self.lengths)
@@ -121,27 +120,30 @@ class Runs:
         return runs, self._first_bins[runs] + (rows - (stops - self.lengths)[runs])
 
     def _pandas_index(self) -> Any:
-        import pandas
-
         runs, numbers = self._runs_and_bins(np.arange(self.lengths.sum()))
         times = self._bins.pandas_index(numbers)
         if not self._by:
             return times
-        labels = pandas.Index(self.ids.tolist()).set_names(self._by)[runs]
+        labels = pd.Index(self.ids.tolist()).set_names(self._by)[runs]
         levels = map(labels.get_level_values, range(len(self._by)))
-        return pandas.MultiIndex.from_arrays([*levels, times])
+        return pd.MultiIndex.from_arrays([*levels, times])
 
     def _dense(self) -> np.ndarray:
-        n_steps, n = int(self.lengths.sum()), len(self.columns)
-        what = f"A table of {n_steps:,} rows and {n:,} sensors"
-        check_memory(n_steps * (n + 48), what, "Use wider bins or fewer runs.")
-        return np.repeat(self._rows.toarray(), self._repeats, axis=0)
+        check_table_size(int(self.lengths.sum()), len(self.columns))
+        dtype = np.float32 if self._rows.dtype.kind == "f" else np.int32
+        return np.repeat(self._rows.toarray().astype(dtype, copy=False), self._repeats, axis=0)
 
     def _only_table(self) -> Any:
-        Q = self._dense()
-        if not self._library.is_pandas():
-            # Column by column: given a square array, older polars guesses which way round it lies.
-            by_name = dict(zip(self.columns, Q.T, strict=True))
-            return nw.from_dict(by_name, backend=self._library).to_native()
-        index = self._bins.pandas_index(self._first_bins[0] + np.arange(len(Q)))
-        return self._library.to_native_namespace().DataFrame(Q, index, self.columns, copy=False)
+        return as_frame(self._dense(), self.columns, self._bins, self._first_bins[0], self._library)
+
+
+def check_table_size(n_steps: int, n_sensors: int) -> None:
+    what = f"A table of {n_steps:,} rows and {n_sensors:,} sensors"
+    check_memory(n_steps * (4 * n_sensors + 48), what, "Use wider bins or fewer runs.")
+
+
+def as_frame(Q: np.ndarray, names: list[str], bins: Bins, first_bin: Any, library: Any) -> Any:
+    if library.is_pandas():
+        return pd.DataFrame(Q, bins.pandas_index(first_bin + np.arange(len(Q))), names, copy=False)
+    # Column by column: given a square array, older polars guesses which way round it lies.
+    return nw.from_dict(dict(zip(names, Q.T, strict=True)), backend=library).to_native()

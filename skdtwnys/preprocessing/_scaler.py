@@ -13,7 +13,13 @@ from .._base import Estimator
 from .._engine.packed import lengths
 from .._kernels.moments import moments, standardise
 from .._parameters import check_choice
-from .._validation import read_for_fit, read_like_fit
+from .._tables.named import named, named_pieces
+from .._validation import Reading, read_for_fit, read_like_fit
+
+
+def _rounding(values: np.ndarray) -> float:
+    """The share of their size by which values may differ, and still be one value."""
+    return max(float(np.finfo(values.dtype).eps), 16 * float(np.finfo(float).eps))
 
 
 @atomic
@@ -21,7 +27,8 @@ from .._validation import read_for_fit, read_like_fit
 class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     """Give each channel zero mean and unit variance, in each series or over all of them.
 
-    A constant channel becomes zeros. Padding takes no part, and stays NaN.
+    A channel that is constant, or constant but for rounding, becomes zeros. Padding takes no part,
+    and stays NaN. Ids and channel names are passed on, with the channels in the order of `fit`.
 
     Parameters
     ----------
@@ -65,8 +72,10 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         self : SeriesScaler
         """
         check_choice("per", self.per, ("series", "channel"))
-        values, offsets, channels = read_for_fit(self, X).series
-        (self.mean_,), (self.scale_,) = moments(values, offsets[[0, -1]], channels)
+        values, offsets, channels = read_for_fit(self, X, y).series
+        (self.mean_,), (self.scale_,) = moments(
+            values, offsets[[0, -1]], channels, _rounding(values)
+        )
         return self
 
     def transform(self, X: Any) -> Any:
@@ -83,29 +92,57 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         """
         check_is_fitted(self)
         check_choice("per", self.per, ("series", "channel"))
-        series, shape, _ = read_like_fit(self, X)
-        values, offsets, channels = series
+        reading = read_like_fit(self, X)
+        values, groups, channels = reading.series
         if self.per == "series":
-            groups = offsets.copy()
-            means, scales = moments(values, groups, channels)
+            groups = groups.copy()
+            means, scales = moments(values, groups, channels, _rounding(values))
         else:
-            groups, means, scales = (
-                offsets[[0, -1]],
-                np.array([self.mean_]),
-                np.array([self.scale_]),
-            )
-        scaled = standardise(values, groups, means, scales)
+            groups, means, scales = groups[[0, -1]], np.array([self.mean_]), np.array([self.scale_])
+        return self._shaped(
+            standardise(values, groups, means, scales, _rounding(values)), reading, X
+        )
 
+    def inverse_transform(self, X: Any) -> Any:
+        """Bring standardised series back to their units. It needs ``per="channel"``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_series, length[, channels]), or a sequence of series
+            Lengths may differ. Trailing NaN is padding.
+
+        Returns
+        -------
+        series : as from :meth:`transform`
+        """
+        check_is_fitted(self)
+        if self.per != "channel":
+            raise ValueError(
+                f"inverse_transform needs per='channel'. With per={self.per!r}, each series has "
+                "its own mean and scale, which are not kept."
+            )
+        reading = read_like_fit(self, X)
+        values, _, channels = reading.series
+        restored = values.reshape(-1, channels) * self.scale_ + self.mean_
+        return self._shaped(restored.astype(values.dtype, copy=False).ravel(), reading, X)
+
+    def _shaped(self, values: np.ndarray, reading: Reading, X: Any) -> Any:
+        """Give new values the form and the names of X."""
+        series, shape, names, origin, _ = reading
         # As a table, a list of another length would look to the next step like a dropped column.
         is_list = not hasattr(X, "shape")
         if shape is None or (is_list and shape[1] != getattr(self, "n_features_in_", None)):
-            steps = scaled if channels == 1 else scaled.reshape(-1, channels)
-            return np.split(steps, offsets[1:-1] // channels)
-        if len(scaled) == np.prod(shape):
-            return scaled.reshape(shape)
-        padded = np.full(shape, np.nan, scaled.dtype)
-        padded[np.arange(shape[1]) < lengths(series)[:, None]] = scaled.reshape(-1, *shape[2:])
-        return padded
+            steps = values if series.channels == 1 else values.reshape(-1, series.channels)
+            return named_pieces(steps, series.offsets // series.channels, names, origin)
+        if len(values) == np.prod(shape):
+            block = values.reshape(shape)
+        else:
+            block = np.full(shape, np.nan, values.dtype)
+            block[np.arange(shape[1]) < lengths(series)[:, None]] = values.reshape(-1, *shape[2:])
+        names = names if block.ndim == 3 else None
+        if not (names or origin):
+            return block
+        return named(block, names, *origin or (np.full(len(block), None), None))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names of the output's columns, which are those of the input."""

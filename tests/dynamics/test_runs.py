@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sensor_logs import family_tree
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn import config_context
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
 
@@ -124,3 +125,24 @@ def test_what_would_join_or_mislabel_runs_is_refused(log, runs, model):
         model.score(runs[:0])
     with pytest.raises(ValueError, match="'device' is empty"):
         bin_events(log.assign(device=log["device"].replace("a", None)), 1, by="device")
+
+
+def test_cross_validation_never_joins_runs_in_silence(runs):
+    Q, ids = runs.to_pandas().to_numpy(), np.repeat(runs.ids, runs.lengths)
+    options = {"cv": GroupKFold(2), "error_score": "raise"}
+    with pytest.raises(ValueError, match="as a list of tables"):
+        cross_val_score(
+            BinaryLinearDynamics(), Q, groups=ids, params={"sequence_ids": ids}, **options
+        )
+    with config_context(enable_metadata_routing=True):
+        params = {"sequence_ids": ids, "groups": ids}
+        scores = cross_val_score(BinaryLinearDynamics(), Q, params=params, **options)
+    train, test = next(GroupKFold(2).split(Q, groups=ids))
+    model = BinaryLinearDynamics().fit(Q[train], sequence_ids=ids[train])
+    assert scores[0] == model.score(Q[test], sequence_ids=ids[test]) != model.score([Q[test]])
+
+
+def test_dated_rows_out_of_order_are_refused(runs):
+    Q = runs[0].set_axis(pd.to_datetime(runs[0].index, unit="s"))
+    with pytest.raises(ValueError, match=r"goes back in time at row 1.*sort_index"):
+        BinaryLinearDynamics().fit(Q[::-1])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skdtwnys._parameters import is_number
-from skdtwnys.dynamics._data.columns import as_list
+from skdtwnys._tables.columns import as_list
 from skdtwnys.preprocessing._bins import nanoseconds
 
 _SHORTEST_MONTH = 28 * 86400  # months and years have no one length
@@ -14,7 +14,7 @@ _SHORTEST_MONTH = 28 * 86400  # months and years have no one length
 def read_clock(index: Any) -> tuple[float | None, np.ndarray | None]:
     """Return the step and the values of a pandas index of dates or durations, in seconds.
 
-    The step is the shortest one, if most are that long.
+    There is a step only if most are equally long.
     """
     if index.dtype.kind not in "mM":
         return None, None
@@ -23,9 +23,24 @@ def read_clock(index: Any) -> tuple[float | None, np.ndarray | None]:
         np.asarray(index.tz_convert(None) if getattr(index, "tz", None) else index),
     )
     steps = np.abs(np.diff(times) / second)
-    least = steps[steps > 0].min(initial=np.inf)
-    is_even = len(steps) > 1 and np.mean(steps == least) > 0.5 and least < _SHORTEST_MONTH
-    return float(least) if is_even else None, (times - np.zeros((), times.dtype)) / second
+    usual = np.median(steps) if len(steps) > 1 else 0
+    is_even = 0 < usual < _SHORTEST_MONTH and np.mean(steps == usual) > 0.5
+    return float(usual) if is_even else None, in_seconds(times)
+
+
+def in_seconds(times: np.ndarray) -> np.ndarray:
+    return (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
+
+
+def check_time_order(dates: np.ndarray, rows: np.ndarray, remaining: np.ndarray) -> None:
+    """`rows` lists each run's rows in turn, and `remaining` is 0 at the last of each."""
+    backwards = (np.diff(dates[rows]) < 0) & (remaining[:-1] > 0)
+    if backwards.any():
+        raise ValueError(
+            f"X's index goes back in time at row {rows[backwards.argmax() + 1]}. If the rows are "
+            "shuffled, use X.sort_index(). If a new run begins there, pass the runs as a list. If "
+            "it is a clock change, use X.tz_localize(zone, ambiguous='infer')."
+        )
 
 
 def widths_differ(first: float | None, second: float | None) -> bool:

@@ -2,13 +2,15 @@
 
 from typing import Any
 
-import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_into_dataframe
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from skdtwnys._parameters import is_integer
-from skdtwnys.preprocessing._columns import read_numbers
+from skdtwnys._tables.columns import Table, as_list
+from skdtwnys._tables.numbers import read_numbers
+from skdtwnys._tables.spelling import places_of
 
 _FURTHEST = 8  # scales from the mean; a rare pulse of hundreds would escape the weights' prior
 
@@ -20,8 +22,8 @@ def input_positions(inputs: Any, names: np.ndarray | None, n_columns: int) -> np
     for item in as_list(inputs):
         if is_integer(item) and -n_columns <= item < n_columns:
             positions.append(item % n_columns)
-        elif isinstance(item, str) and item in known:
-            positions.append(known.index(item))
+        elif isinstance(item, str) and len(places := places_of(item, known)) == 1:
+            positions += places
         else:
             by_name = f", or names such as {known[0]!r}" if known else ", as X has no column names"
             raise ValueError(
@@ -32,13 +34,6 @@ def input_positions(inputs: Any, names: np.ndarray | None, n_columns: int) -> np
     if len(positions) == n_columns:
         raise ValueError("inputs names every column of X, which leaves no sensor.")
     return np.array(positions, np.intp)
-
-
-def as_list(items: Any) -> list[Any]:
-    """Read None as no items, and a lone name or number as one."""
-    if items is None:
-        return []
-    return list(items) if np.iterable(items) and not isinstance(items, str) else [items]
 
 
 def read_inputs(matrix: Any, positions: np.ndarray) -> np.ndarray:
@@ -66,9 +61,13 @@ def future_inputs(given: Any, names: np.ndarray, n_steps: int) -> np.ndarray:
     wanted = f"a row for each of the {n_steps} steps, and the columns {names.tolist()}"
     if given is None:
         raise ValueError(f"This model has inputs, so pass inputs with {wanted}.")
-    table = nw.from_native(given, eager_only=True, pass_through=True)
-    if isinstance(table, nw.DataFrame) and names.dtype == object:
-        given = np.column_stack([read_numbers(table, name) for name in names])
+    if is_into_dataframe(given) and names.dtype == object:
+        table = Table(given)
+        if not all(map(table.has, names)):
+            raise ValueError(f"inputs needs {wanted}; got the columns {table.names}.")
+        given = np.column_stack(
+            [read_numbers(table.column(table.find(n, "inputs"))) for n in names]
+        )
     values = check_array(
         given, dtype=float, ensure_2d=False, ensure_all_finite="allow-nan", input_name="inputs"
     )

@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
+import pandas as pd
 from narwhals.dependencies import is_pandas_dataframe
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from skdtwnys.dynamics._data.clock import read_clock
-from skdtwnys.preprocessing._columns import read_numbers
+from skdtwnys._tables import columns
+from skdtwnys._tables.numbers import read_numbers
+from skdtwnys.dynamics._data.clock import in_seconds, read_clock
 from skdtwnys.preprocessing._runs import Runs
 
 
@@ -32,8 +34,8 @@ def read_table(estimator: BaseEstimator, X: Any, sequence_ids: Any, *, reset: bo
         header = nw.from_dict(dict.fromkeys(X.columns, np.zeros(1)), backend=X._library)
         validate_data(estimator, header.to_native(), reset=reset, skip_check_array=True)
         runs = np.repeat(np.arange(len(X)), X._n_stretches)
-        seconds = X._bins.seconds
-        dates = X._first_bins[runs] * seconds if seconds else None
+        seconds, starts = X._bins.seconds, X._bins.starts(X._first_bins)
+        dates = in_seconds(starts)[runs] if seconds else None
         return Table(X._rows, runs, X._repeats, seconds, dates)
     if is_list_of_runs(X):
         return _joined([read_table(estimator, x, None, reset=reset and x is X[0]) for x in X])
@@ -49,6 +51,11 @@ def read_table(estimator: BaseEstimator, X: Any, sequence_ids: Any, *, reset: bo
     return Table(matrix, sequence_ids, None, *read_clock(X.index.get_level_values(-1)))
 
 
+def holds_runs(X: Any) -> bool:
+    is_stacked = is_pandas_dataframe(X) and X.index.nlevels > 1
+    return is_stacked or isinstance(X, Runs) or is_list_of_runs(X)
+
+
 def is_list_of_runs(X: Any) -> bool:
     return isinstance(X, list | tuple) and len(X) > 0 and np.ndim(X[0]) == 2
 
@@ -58,20 +65,22 @@ def pandas_index(X: Any) -> Any:
     if isinstance(X, Runs):
         return X._pandas_index()
     if is_list_of_runs(X):
-        import pandas
-
         labels = (x.index if is_pandas_dataframe(x) else range(np.shape(x)[0]) for x in X)
-        rows = (pandas.Series(0, index) for index in labels)
-        return pandas.concat(dict(enumerate(rows)), names=["run"]).index
+        rows = (pd.Series(0, index) for index in labels)
+        return pd.concat(dict(enumerate(rows)), names=["run"]).index
     return X.index if is_pandas_dataframe(X) else None
 
 
 def _as_matrix(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
     table = nw.from_native(X, eager_only=True, pass_through=True)
     if isinstance(table, nw.DataFrame):
-        if not all(dtype.is_numeric() or dtype == nw.Boolean for dtype in table.schema.values()):
+        kinds = table.schema.items()
+        if not all(
+            k.is_numeric() or (k == nw.Boolean and not table[n].null_count()) for n, k in kinds
+        ):
             # Column by column, so that dates and text are refused by name.
-            matrix = np.column_stack([read_numbers(table, name) for name in table.columns])
+            each = map(columns.Table(X).column, range(len(kinds)))
+            matrix = np.column_stack(list(map(read_numbers, each)))
             validate_data(estimator, X, reset=reset, skip_check_array=True)
             return check_array(matrix, input_name="X", ensure_all_finite="allow-nan")
     elif np.ma.isMaskedArray(X):

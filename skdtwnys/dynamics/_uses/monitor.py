@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from skdtwnys._parameters import check_count
-from skdtwnys._saving import FORMAT_VERSION
 from skdtwnys.dynamics._constants import CAUSE_LAGS
 from skdtwnys.dynamics._data.recording import Recording, as_on_off
 from skdtwnys.dynamics._data.row import read_row
@@ -18,6 +17,8 @@ from skdtwnys.dynamics._stepping import Prediction, going_on
 from skdtwnys.dynamics._uses.cause_table import in_rows, named
 from skdtwnys.dynamics._uses.causes import Links, attribute, make_links
 from skdtwnys.dynamics._uses.surprise import Surprise, z_scores
+
+_FORMAT = 4  # of a saved monitor; raise it when the arrays that it holds change
 
 _ONE_STEP = going_on(1)
 
@@ -108,7 +109,7 @@ class Monitor:
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            "format": FORMAT_VERSION,
+            "format": _FORMAT,
             "model": self._model,
             "window": self._window,
             "n_steps": self.n_steps,
@@ -117,10 +118,10 @@ class Monitor:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] != FORMAT_VERSION:
+        if state["format"] != _FORMAT:
             raise ValueError(
                 f"This monitor was saved in format {state['format']}, and skdtwnys now uses "
-                f"{FORMAT_VERSION}. Make a new one with model.monitor(latest_rows)."
+                f"{_FORMAT}. Make a new one with model.monitor(latest_rows)."
             )
         Monitor.__init__(self, state["model"], state["window"])
         self.n_steps = state["n_steps"]

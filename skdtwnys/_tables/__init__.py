@@ -1,0 +1,1 @@
+"""Tables as people hold them, read column by column. Whatever would need a guess is refused."""

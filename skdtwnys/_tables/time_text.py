@@ -1,0 +1,249 @@
+"""Text to times. pandas and dateutil do the parsing; here, a column is held to one reading."""
+
+import re
+import warnings
+from collections import Counter
+from datetime import UTC, datetime, timezone
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+from pandas.tseries.api import guess_datetime_format
+
+_SAMPLE = 40
+_NO_DATE = datetime(1, 1, 1)
+_ORDERS = ("month", "day", "year")  # which of them comes first, where the text leaves it open
+_DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?")
+# pandas knows no decimal comma, and dateutil takes GMT+1 to be west of Greenwich.
+_RESPELLINGS = ((r",(?<=:\d\d,)(?=\d)", "."), (r"(GMT|UTC)(?=[+-]\d)", ""), (r"[\xa0\u202f]", " "))
+
+
+class Parsed(NamedTuple):
+    values: np.ndarray  # datetime64, in UTC if there are offsets; timedelta64 if there is no date
+    offsets: set[timezone]  # those of a sample
+    order: str | None = None  # the only one that fits
+
+
+class UnreadableError(Exception):
+    """Its arguments are the text at fault, and the rest of a sentence about it."""
+
+
+def parse_times(texts: np.ndarray, time_format: str | None, order: str | None) -> Parsed:
+    """Read an object array of text, none of it empty."""
+    if time_format not in (None, "ISO8601"):
+        return _in_format(texts, time_format)
+    if parsed := _in_iso_8601(texts):
+        return parsed
+    codes, distinct = pd.factorize(texts)
+    joined = "\0".join(map(str.strip, distinct))
+    for pattern, replacement in _RESPELLINGS:
+        joined = re.sub(pattern, replacement, joined)
+    tidied = np.array(joined.split("\0"), object)
+    try:
+        parsed = _in_iso_8601(tidied) or _as_durations(tidied) or _in_its_one_reading(tidied, order)
+    except UnreadableError as error:
+        text, cause = error.args
+        raise UnreadableError(distinct[np.argmax(tidied == text)], cause) from None
+    return parsed._replace(values=parsed.values[codes])
+
+
+def _sample(texts: np.ndarray) -> np.ndarray:
+    return texts[np.linspace(0, len(texts) - 1, min(len(texts), _SAMPLE), dtype=int)]
+
+
+def _to_datetime(texts: np.ndarray, time_format: Any, errors: str) -> np.ndarray:
+    times = pd.to_datetime(
+        pd.Index(texts, object), errors, format=time_format, utc=True, cache=False
+    )
+    return times.tz_convert(None).to_numpy()
+
+
+def _offsets(texts: Any, moments: Any) -> set[timezone]:
+    examples = {moment.utcoffset(): text for text, moment in zip(texts, moments, strict=True)}
+    if None in examples and len(examples) > 1:
+        naive, aware = examples.pop(None), next(iter(examples.values()))
+        raise UnreadableError(
+            naive,
+            f"so it mixes times with a UTC offset, such as {aware!r}, and without. Give an offset "
+            "to all or to none.",
+        )
+    return {timezone(offset) for offset in examples if offset is not None}
+
+
+def _in_iso_8601(texts: np.ndarray) -> Parsed | None:
+    try:
+        values = _to_datetime(texts, "ISO8601", "raise")
+    except ValueError:
+        return None
+    if np.isnat(values).any():
+        return None
+    # pandas takes a time without an offset for UTC. Each offset adds one of these signs.
+    examples = list(_sample(texts))
+    if _count_signs("".join(texts.tolist())) != len(texts) * _count_signs(texts[0]):
+        examples += {sum(map(text.count, "+-Z")): text for text in texts}.values()
+    return Parsed(values, _offsets(examples, map(pd.Timestamp, examples)))
+
+
+def _count_signs(text: str) -> int:
+    letters = np.frombuffer(text.encode(), np.uint8)
+    return sum(int(np.count_nonzero(letters == ord(sign))) for sign in "+-Z" if sign in text)
+
+
+def _as_durations(texts: np.ndarray) -> Parsed | None:
+    is_duration = all(map(_DURATION.fullmatch, texts))
+    return Parsed(pd.to_timedelta(texts).to_numpy(), set()) if is_duration else None
+
+
+def _in_format(texts: np.ndarray, time_format: Any) -> Parsed:
+    if not (isinstance(time_format, str) and "%" in time_format):
+        raise ValueError(f"time_format must be in the codes of strptime; got {time_format!r}.")
+    codes, distinct = pd.factorize(texts)
+    tidied = np.fromiter(map(str.strip, distinct), object)
+    values = _to_datetime(tidied, time_format, "coerce")
+    for stray in distinct[np.isnat(values)][:1]:
+        raise UnreadableError(stray, f"which does not fit time_format={time_format!r}.")
+    examples = _sample(tidied)
+    has_zone = "%z" in time_format.lower()
+    moments = (pd.to_datetime(text, format=time_format) for text in examples)
+    offsets = _offsets(examples, moments) if has_zone else set()
+    if not re.search("%[-]?[YyGmbBdjcx]", time_format):
+        return Parsed((values - values.astype("M8[D]"))[codes], set())
+    return Parsed(values[codes], offsets)
+
+
+def _in_its_one_reading(texts: np.ndarray, known_order: str | None) -> Parsed:
+    """Read all the texts in the first order that fits, and make sure that no other does."""
+    found, failures = None, []
+    for order in [known_order] if known_order else _ORDERS:
+        try:
+            if found is None:
+                found, first_order = _read_all(texts, order), order
+                witnesses = _one_for_each_day(found.values)
+                continue
+            other = _read_each(texts[witnesses], order).values
+        except UnreadableError as error:
+            failures.append(error)
+            continue
+        for at in np.flatnonzero(other != found.values[witnesses].astype(other.dtype))[:1]:
+            raise _ambiguity(texts[witnesses[at]], first_order, order)
+    if found is None:
+        raise failures[0]
+    return found._replace(order=first_order) if failures else found
+
+
+def _one_for_each_day(values: np.ndarray) -> np.ndarray:
+    """Rows enough to tell whether another order fits: one for each day of the year that occurs."""
+    rows = np.flatnonzero(~np.isnat(values))
+    if values.dtype.kind == "m":
+        return rows[:1]
+    dates = pd.DatetimeIndex(values[rows])
+    return rows[~(32 * dates.month + dates.day).duplicated()]
+
+
+def _read_all(texts: np.ndarray, order: str) -> Parsed:
+    """A format that pandas infers reads what it can, twenty times as fast as dateutil."""
+    sample = _sample(texts)
+    offsets = _read_each(sample, order).offsets
+    formats = Counter(filter(None, (_guess_format(text, order) for text in sample)))
+    values = np.full(len(texts), np.datetime64("NaT", "us"))
+    for time_format, _ in formats.most_common():
+        unread = np.isnat(values)
+        values[unread] = _to_datetime(texts[unread], time_format, "coerce")
+    rows = np.r_[_one_for_each_day(values), np.flatnonzero(np.isnat(values))]
+    rest = _read_each(texts[rows], order)
+    if rest.values.dtype.kind == "m":
+        return rest
+    values[rows] = rest.values
+    return Parsed(values, offsets | rest.offsets)
+
+
+def _is_day_first(text: str, order: str) -> bool:
+    return order == "day" and not text[:4].isdigit()  # nobody writes year, day, month
+
+
+def _guess_format(text: str, order: str) -> str | None:
+    with warnings.catch_warnings(action="ignore"):  # that the text forces another order
+        return guess_datetime_format(text, dayfirst=_is_day_first(text, order))
+
+
+def _read_each(texts: np.ndarray, order: str) -> Parsed:
+    """dateutil changes the order wherever it must, so see that the day keeps its place."""
+    moments, day_places = [], None
+    for text in texts:
+        moment, places = _read_one(text, order)
+        day_places = places if day_places is None else day_places & places
+        if not day_places:
+            raise UnreadableError(
+                text,
+                f"which is not spelt like {texts[0]!r}: no one order of day, month and year fits "
+                "the whole column. Convert each spelling by itself.",
+            )
+        moments.append(moment)
+    offsets = _offsets(texts, moments)
+    if offsets:
+        moments = [moment.astimezone(UTC).replace(tzinfo=None) for moment in moments]
+    values = np.array(moments, "M8[us]")
+    has_dates = moments[0].year > _NO_DATE.year
+    return Parsed(values if has_dates else values - np.datetime64(_NO_DATE), offsets)
+
+
+def _read_one(text: str, order: str) -> tuple[datetime, set[int | str]]:
+    """Return the time, and which of the text's numbers may be its day."""
+    flags = {"dayfirst": _is_day_first(text, order), "yearfirst": order == "year"}
+    try:
+        moment = parser.parse(text, default=_NO_DATE, tzinfos=_known_zone, **flags)
+    except (ValueError, OverflowError):
+        raise _no_time(text) from None
+    numbers = list(map(int, re.findall(r"\d+", text.partition(":")[0])))
+    if moment.year == _NO_DATE.year:
+        if (
+            moment.date() != _NO_DATE.date()
+            or moment.tzinfo
+            or len(numbers) != 1
+            or ":" not in text
+        ):
+            raise _no_time(text)
+        return moment, {"no date"}
+    # dateutil passes over numbers that it has no use for, as in 10.45 for a quarter to eleven.
+    unused, hours = numbers.copy(), (moment.hour, moment.hour % 12 or 12)
+    fields = (moment.year, moment.year % 100), (moment.month,), (moment.day,), hours
+    _, _, has_day, _ = (_take_one(field, unused) for field in fields)
+    if unused:
+        raise _no_time(text)
+    return moment, {at for at, n in enumerate(numbers) if n == moment.day} if has_day else {
+        "no day"
+    }
+
+
+def _take_one(wanted: tuple[int, ...], numbers: list[int]) -> bool:
+    matches = [number for number in wanted if number in numbers]
+    if matches:
+        numbers.remove(matches[0])
+    return bool(matches)
+
+
+def _known_zone(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        raise ValueError(f"{name} stands for several time zones.")
+    return offset
+
+
+def _no_time(text: str) -> UnreadableError:
+    return UnreadableError(
+        text,
+        "which is not a complete time in any known spelling. Correct it or, if the whole column is "
+        "spelt so, give time_format= in the codes of strptime.",
+    )
+
+
+def _ambiguity(text: str, *orders: str) -> UnreadableError:
+    readings = []
+    for order in orders:
+        date, time_format = _read_one(text, order)[0].date(), _guess_format(text, order)
+        readings.append(f"{date} ({f'{time_format!r}' if time_format else f'{order} first'})")
+    return UnreadableError(
+        text,
+        f"which is ambiguous: it may be {' or '.join(readings)}, and the whole column fits both. "
+        "Give time_format= in the codes of strptime.",
+    )

@@ -1,0 +1,107 @@
+"""Data frames in which a row is not simply a series: panels, and cells that hold series."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._tables.columns import Table
+from .._tables.named import Origin, named_pieces
+from .._tables.panel import read_panel
+from .._tables.times import is_named_like_a_time
+from .numbers import column_names, in_time_order, to_floats
+
+SUSPICIOUSLY_MANY_CHANNELS = 16
+
+_LONG_TABLES = "skdtwnys.preprocessing.series_from_frame"
+
+
+def series_in(frame: Any, name: str) -> list[Any] | None:
+    """The series of a panel or a nested frame; None if each row is a series of numbers."""
+    table = Table(frame)
+    if not (len(frame) and table.names):
+        return None
+    if _holds_a_series(table.column(0)) or _holds_a_series(table.column(len(table.names) - 1)):
+        return _from_cells(table, frame, name)
+    if len(table.levels) > 1 and _is_panel(frame, name):
+        return _from_panel(table, frame)
+    if table.has("id") and table.has("time"):
+        raise ValueError(
+            f"{name} has the columns 'id' and 'time', so its rows are steps, not series. Split it "
+            f"with {_LONG_TABLES}."
+        )
+    return None
+
+
+def origin_of_rows(X: Any) -> Origin | None:
+    """A pandas index gives ids, unless it is only row numbers."""
+    if isinstance(X, pd.DataFrame | pd.Series) and not are_row_numbers(X.index):
+        return Origin(X.index.to_numpy(), None)
+    return None
+
+
+def are_row_numbers(index: pd.Index) -> bool:
+    return index.dtype.kind in "iu" and index.name is None
+
+
+def _holds_a_series(column: pd.Series) -> bool:
+    return column.dtype.kind == "O" and np.ndim(column.iloc[0]) > 0
+
+
+def _from_cells(table: Table, frame: Any, name: str) -> list[Any]:
+    channels, first_lengths = [], None
+    for column in map(table.column, range(len(table.names))):
+        label = f"Column {column.name!r} of {name}"
+        cells = [to_floats(in_time_order(cell, label), label) for cell in column]
+        lengths = np.array([len(cell) if cell.ndim else 0 for cell in cells])
+        if not lengths.all():
+            raise ValueError(
+                f"{label} holds no series in row {lengths.argmin()}. Keep only the columns whose "
+                "cells are series; ids belong in the index."
+            )
+        first_lengths = lengths if first_lengths is None else first_lengths
+        for row in np.flatnonzero(lengths != first_lengths)[:1]:
+            raise ValueError(
+                f"{label} has {lengths[row]} steps in row {row}, but column {table.names[0]!r} has "
+                f"{first_lengths[row]}. The channels of a series must be equally long."
+            )
+        channels.append(np.concatenate(cells))
+    steps = np.column_stack(channels)
+    names = column_names(frame) if steps.shape[1] == len(channels) else None
+    return named_pieces(steps, np.r_[0, np.cumsum(lengths)], names, origin_of_rows(frame))
+
+
+def _is_panel(frame: pd.DataFrame, name: str) -> bool:
+    """Whether time runs down the index's last level, rather than along the columns."""
+    level, columns = frame.index.levels[-1], frame.columns
+    if _is_time(columns):
+        return False
+    are_numbered = columns.dtype.kind in "iuf"
+    are_many = len(columns) >= SUSPICIOUSLY_MANY_CHANNELS
+    if _is_time(level):
+        if not (are_numbered and are_many):
+            return True
+    elif level.name is None and level.dtype.kind in "iuf":
+        return not (are_numbered and are_many)
+    elif are_numbered or are_many or level.dtype.kind not in "iuf":
+        return False
+    raise ValueError(
+        f"{name} has a MultiIndex whose last level, {level.name!r}, may or may not be the time "
+        f"within a series. If it is, use {_LONG_TABLES}. If each row is a whole series, pass "
+        f"{name}.to_numpy()."
+    )
+
+
+def _is_time(index: pd.Index) -> bool:
+    is_dated = index.dtype.kind in "mM" or isinstance(index, pd.PeriodIndex)
+    return is_dated or is_named_like_a_time(index.name)
+
+
+def _from_panel(table: Table, frame: pd.DataFrame) -> list[Any]:
+    width = len(table.names)
+    columns = list(map(table.column, range(width + len(table.levels))))
+    panel = read_panel(columns[width:-1], columns[-1], columns[:width])
+    panel.refuse(np.isnan(panel.steps), f"To fill gaps, use {_LONG_TABLES} with fill=.")
+    steps = panel.steps.astype(np.float32) if (frame.dtypes == np.float32).all() else panel.steps
+    origin = Origin(panel.ids, np.arange(len(panel.ids)))
+    return named_pieces(steps, panel.bounds, column_names(frame), origin)
