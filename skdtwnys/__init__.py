@@ -9,7 +9,7 @@ from .neighbors import (
     DTWNeighborsTransformer,
 )
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "BinaryLinearDynamics",

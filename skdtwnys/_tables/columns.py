@@ -55,14 +55,29 @@ class Table:
             return self._frame.iloc[:, place].reset_index(drop=True)
         return _in_pandas(self._frame.get_column(self.names[place]))
 
-    def without_blank_rows(self, places: Sequence[int]) -> list[pd.Series]:
-        """These columns, less the rows in which all of them are empty."""
-        columns = [self.column(place) for place in places]
+    def without_blank_rows(self, places: Sequence[int], labels: Sequence[int]) -> list[pd.Series]:
+        """These columns, less the rows in which all are empty. Those in `labels` hold names."""
+        columns = [self._labels(at) if at in labels else self.column(at) for at in places]
         blank = np.arange(len(self._frame))
-        for column in sorted(columns, key=lambda column: column.dtype.kind == "O"):  # text is slow
+        for column in columns:
             some = column if len(blank) == len(column) else column.iloc[blank]
-            blank = blank[some.isna().to_numpy()]
+            blank = blank[some.isna().to_numpy()] if len(blank) else blank
         return [column.drop(blank) for column in columns] if len(blank) else columns
+
+    def _labels(self, place: int) -> pd.Series:
+        """Text as categories, so that it is gone through only once."""
+        name = self.names[place] if place < len(self.names) else None
+        if not self.levels and self._frame.schema[name] == nw.String:
+            text = self._frame.get_column(name)
+            distinct = text.unique().drop_nulls().to_list()
+            codes = text.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64)
+            codes = codes.fill_null(-1).to_numpy()
+        else:
+            column = self.column(place)
+            if column.dtype != object and getattr(column.dtype, "storage", None) != "python":
+                return column
+            name, (codes, distinct) = column.name, pd.factorize(np.asarray(column))
+        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(distinct, object)), name=name)
 
     def _places(self, name: Any) -> list[int]:
         levels = places_of(name, [level or "" for level in self.levels])
@@ -105,7 +120,9 @@ def _in_pandas(column: nw.Series[Any]) -> pd.Series:
     if dtype.is_integer() and column.null_count():  # as floats, large ones would lose digits
         whole = pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
         return pd.Series(whole, name=column.name)
-    values = column.to_numpy()
+    values = column.to_native().to_numpy() if dtype == nw.String else column.to_numpy()
     if values.ndim > 1:
         values = np.fromiter(values, object, len(values))
-    return pd.Series(values, dtype=object if values.dtype == object else None, name=column.name)
+    return pd.Series(
+        values, dtype=object if values.dtype == object else None, name=column.name, copy=False
+    )

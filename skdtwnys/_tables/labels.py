@@ -12,8 +12,7 @@ from .spelling import as_seen, tidy
 
 def read_labels(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted distinct labels of a column, and each row's index into them."""
-    is_text = isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "python"
-    codes, distinct = pd.factorize(np.asarray(column) if is_text else column)
+    codes, distinct = pd.factorize(column)
     refuse_missing(column, codes < 0)
     labels = _one_spelling(distinct.tolist(), column)
     labels_in_order = sorted(set(labels))

@@ -1,6 +1,7 @@
 """A column of numbers, which may have been read as text."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,10 @@ def read_numbers(column: pd.Series) -> np.ndarray:
     """Return float64, with NaN where the column is empty."""
     if column.dtype.kind in "iufb":
         return column.to_numpy(np.float64, na_value=np.nan)
-    codes, distinct = pd.factorize(np.asarray(column, object))
+    values = np.asarray(column, object)
+    with suppress(TypeError, ValueError):
+        return values.astype(np.float64)
+    codes, distinct = pd.factorize(values)
     numbers = [_number(value) for value in distinct]
     if None in numbers:
         stray = numbers.index(None)
@@ -61,4 +65,4 @@ def _remedy(values: np.ndarray, stray: Any) -> str:
         return "It has decimal commas: read the file with pandas' decimal=',' and thousands='.'."
     if any(_number(value) is not None for value in values):
         return "Correct that value."
-    return "Convert the column, or leave it out."
+    return "Convert the column, or leave it out (in series_from_frame, with values=)."

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)(\.0*)?")
-_INVISIBLE = "\ufeff\u200b\u200e\u200f"
+_INVISIBLE = "\ufeff\u200b\u200e\u200f\0"
 
 
 def tidy(name: str) -> str:
@@ -16,7 +16,7 @@ def tidy(name: str) -> str:
 
 def as_seen(name: str) -> str:
     """Names for which this is equal are one name."""
-    return " ".join(tidy(name).split())
+    return name if name.isascii() and name.isalnum() else " ".join(tidy(name).split())
 
 
 def loosely(name: Any) -> str:

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from datetime import UTC, datetime, timezone
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from dateutil import parser
 from pandas.tseries.api import guess_datetime_format
 
 _SAMPLE = 40
+_BLOCK = 4096  # texts that stay in the cache
 _NO_DATE = datetime(1, 1, 1)
 _ORDERS = ("month", "day", "year")  # which of them comes first, where the text leaves it open
 _DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?")
@@ -22,7 +24,7 @@ _RESPELLINGS = ((r",(?<=:\d\d,)(?=\d)", "."), (r"(GMT|UTC)(?=[+-]\d)", ""), (r"[
 class Parsed(NamedTuple):
     values: np.ndarray  # datetime64, in UTC if there are offsets; timedelta64 if there is no date
     offsets: set[timezone]  # those of a sample
-    order: str | None = None  # the only one that fits
+    order: str | None = None  # "day" or "month", if the numbers show that it comes first
 
 
 class UnreadableError(Exception):
@@ -35,27 +37,35 @@ def parse_times(texts: np.ndarray, time_format: str | None, order: str | None) -
         return _in_format(texts, time_format)
     if parsed := _in_iso_8601(texts):
         return parsed
-    codes, distinct = pd.factorize(texts)
-    joined = "\0".join(map(str.strip, distinct))
-    for pattern, replacement in _RESPELLINGS:
-        joined = re.sub(pattern, replacement, joined)
-    tidied = np.array(joined.split("\0"), object)
+    sample, tidied = _sample(texts), texts
+    if (_tidied(sample) != sample).any() or _in_iso_8601(sample) or _as_durations(sample):
+        tidied = _tidied(texts)
     try:
-        parsed = _in_iso_8601(tidied) or _as_durations(tidied) or _in_its_one_reading(tidied, order)
+        return (
+            _in_iso_8601(tidied)
+            or _as_durations(tidied)
+            or _as_periods(tidied)
+            or _in_its_one_reading(tidied, order)
+        )
     except UnreadableError as error:
         text, cause = error.args
-        raise UnreadableError(distinct[np.argmax(tidied == text)], cause) from None
-    return parsed._replace(values=parsed.values[codes])
+        raise UnreadableError(texts[np.argmax(tidied == text)], cause) from None
+
+
+def _tidied(texts: Any) -> np.ndarray:
+    joined = "\0".join(text.strip().replace("\0", "") for text in texts)
+    for pattern, replacement in _RESPELLINGS:
+        joined = re.sub(pattern, replacement, joined)
+    return np.array(joined.split("\0"), object)
 
 
 def _sample(texts: np.ndarray) -> np.ndarray:
     return texts[np.linspace(0, len(texts) - 1, min(len(texts), _SAMPLE), dtype=int)]
 
 
-def _to_datetime(texts: np.ndarray, time_format: Any, errors: str) -> np.ndarray:
-    times = pd.to_datetime(
-        pd.Index(texts, object), errors, format=time_format, utc=True, cache=False
-    )
+def _to_datetime(texts: np.ndarray, time_format: str, errors: str) -> np.ndarray:
+    index, cache = pd.Index(texts, object, copy=False), time_format != "ISO8601"
+    times = pd.to_datetime(index, errors, format=time_format, utc=True, cache=cache)
     return times.tz_convert(None).to_numpy()
 
 
@@ -80,14 +90,17 @@ def _in_iso_8601(texts: np.ndarray) -> Parsed | None:
         return None
     # pandas takes a time without an offset for UTC. Each offset adds one of these signs.
     examples = list(_sample(texts))
-    if _count_signs("".join(texts.tolist())) != len(texts) * _count_signs(texts[0]):
+    if _count_signs(texts) != len(texts) * _count_signs(texts[:1]):
         examples += {sum(map(text.count, "+-Z")): text for text in texts}.values()
     return Parsed(values, _offsets(examples, map(pd.Timestamp, examples)))
 
 
-def _count_signs(text: str) -> int:
-    letters = np.frombuffer(text.encode(), np.uint8)
-    return sum(int(np.count_nonzero(letters == ord(sign))) for sign in "+-Z" if sign in text)
+def _count_signs(texts: np.ndarray) -> int:
+    total = 0
+    for start in range(0, len(texts), _BLOCK):
+        letters = np.frombuffer("".join(texts[start : start + _BLOCK].tolist()).encode(), np.uint8)
+        total += sum(int(np.count_nonzero(letters == sign)) for sign in b"+-Z")
+    return total
 
 
 def _as_durations(texts: np.ndarray) -> Parsed | None:
@@ -95,21 +108,34 @@ def _as_durations(texts: np.ndarray) -> Parsed | None:
     return Parsed(pd.to_timedelta(texts).to_numpy(), set()) if is_duration else None
 
 
+def _as_periods(texts: np.ndarray) -> Parsed | None:
+    """Quarters and weeks, as pandas itself writes them."""
+    try:
+        first = pd.Period(texts[0])
+        if str(first) != texts[0] or first.freqstr[0] not in "QW":
+            return None
+        codes, distinct = pd.factorize(texts)
+        periods = pd.PeriodIndex(distinct, freq=first.freq)
+    except (ValueError, AttributeError):
+        return None
+    is_exact = (periods.astype(str) == distinct).all()
+    return Parsed(periods.start_time.to_numpy()[codes], set()) if is_exact else None
+
+
 def _in_format(texts: np.ndarray, time_format: Any) -> Parsed:
     if not (isinstance(time_format, str) and "%" in time_format):
         raise ValueError(f"time_format must be in the codes of strptime; got {time_format!r}.")
-    codes, distinct = pd.factorize(texts)
-    tidied = np.fromiter(map(str.strip, distinct), object)
+    tidied = np.fromiter(map(str.strip, texts), object)
     values = _to_datetime(tidied, time_format, "coerce")
-    for stray in distinct[np.isnat(values)][:1]:
+    for stray in texts[np.isnat(values)][:1]:
         raise UnreadableError(stray, f"which does not fit time_format={time_format!r}.")
     examples = _sample(tidied)
     has_zone = "%z" in time_format.lower()
     moments = (pd.to_datetime(text, format=time_format) for text in examples)
     offsets = _offsets(examples, moments) if has_zone else set()
     if not re.search("%[-]?[YyGmbBdjcx]", time_format):
-        return Parsed((values - values.astype("M8[D]"))[codes], set())
-    return Parsed(values[codes], offsets)
+        return Parsed((values - values.astype("M8[D]")), set())
+    return Parsed(values, offsets)
 
 
 def _in_its_one_reading(texts: np.ndarray, known_order: str | None) -> Parsed:
@@ -129,7 +155,7 @@ def _in_its_one_reading(texts: np.ndarray, known_order: str | None) -> Parsed:
             raise _ambiguity(texts[witnesses[at]], first_order, order)
     if found is None:
         raise failures[0]
-    return found._replace(order=first_order) if failures else found
+    return found
 
 
 def _one_for_each_day(values: np.ndarray) -> np.ndarray:
@@ -155,7 +181,7 @@ def _read_all(texts: np.ndarray, order: str) -> Parsed:
     if rest.values.dtype.kind == "m":
         return rest
     values[rows] = rest.values
-    return Parsed(values, offsets | rest.offsets)
+    return Parsed(values, offsets | rest.offsets, rest.order)
 
 
 def _is_day_first(text: str, order: str) -> bool:
@@ -169,6 +195,7 @@ def _guess_format(text: str, order: str) -> str | None:
 
 def _read_each(texts: np.ndarray, order: str) -> Parsed:
     """dateutil changes the order wherever it must, so see that the day keeps its place."""
+    codes, texts = pd.factorize(texts)
     moments, day_places = [], None
     for text in texts:
         moment, places = _read_one(text, order)
@@ -183,16 +210,21 @@ def _read_each(texts: np.ndarray, order: str) -> Parsed:
     offsets = _offsets(texts, moments)
     if offsets:
         moments = [moment.astimezone(UTC).replace(tzinfo=None) for moment in moments]
-    values = np.array(moments, "M8[us]")
+    values = np.array(moments, "M8[us]")[codes]
     has_dates = moments[0].year > _NO_DATE.year
-    return Parsed(values if has_dates else values - np.datetime64(_NO_DATE), offsets)
+    if not has_dates:
+        return Parsed(values - np.datetime64(_NO_DATE), offsets)
+    names_month = re.search(r"[^\W\d]{3}", texts[0])
+    shown = "day" if day_places == {0} else "month" if day_places == {1} else None
+    return Parsed(values, offsets, None if names_month else shown)
 
 
 def _read_one(text: str, order: str) -> tuple[datetime, set[int | str]]:
     """Return the time, and which of the text's numbers may be its day."""
     flags = {"dayfirst": _is_day_first(text, order), "yearfirst": order == "year"}
+    parse = partial(parser.parse, _tidied([text])[0], tzinfos=_known_zone, **flags)
     try:
-        moment = parser.parse(text, default=_NO_DATE, tzinfos=_known_zone, **flags)
+        moment = parse(default=_NO_DATE)
     except (ValueError, OverflowError):
         raise _no_time(text) from None
     numbers = list(map(int, re.findall(r"\d+", text.partition(":")[0])))
@@ -207,20 +239,14 @@ def _read_one(text: str, order: str) -> tuple[datetime, set[int | str]]:
         return moment, {"no date"}
     # dateutil passes over numbers that it has no use for, as in 10.45 for a quarter to eleven.
     unused, hours = numbers.copy(), (moment.hour, moment.hour % 12 or 12)
-    fields = (moment.year, moment.year % 100), (moment.month,), (moment.day,), hours
-    _, _, has_day, _ = (_take_one(field, unused) for field in fields)
+    for field in ((moment.year, moment.year % 100), (moment.month,), (moment.day,), hours):
+        if matches := [number for number in field if number in unused]:
+            unused.remove(matches[0])
     if unused:
         raise _no_time(text)
-    return moment, {at for at, n in enumerate(numbers) if n == moment.day} if has_day else {
-        "no day"
-    }
-
-
-def _take_one(wanted: tuple[int, ...], numbers: list[int]) -> bool:
-    matches = [number for number in wanted if number in numbers]
-    if matches:
-        numbers.remove(matches[0])
-    return bool(matches)
+    if moment.day == 1 and parse(default=_NO_DATE.replace(day=2)).day == 2:
+        return moment, {"no day"}
+    return moment, {at for at, number in enumerate(numbers) if number == moment.day}
 
 
 def _known_zone(name: str | None, offset: int | None) -> int | None:
@@ -241,7 +267,7 @@ def _ambiguity(text: str, *orders: str) -> UnreadableError:
     readings = []
     for order in orders:
         date, time_format = _read_one(text, order)[0].date(), _guess_format(text, order)
-        readings.append(f"{date} ({f'{time_format!r}' if time_format else f'{order} first'})")
+        readings.append(f"{date} ({time_format!r})" if time_format else str(date))
     return UnreadableError(
         text,
         f"which is ambiguous: it may be {' or '.join(readings)}, and the whole column fits both. "

@@ -13,9 +13,9 @@ from .numbers import MISSING_WORDS, read_numbers
 from .time_text import UnreadableError, parse_times
 
 _LIKE_A_NUMBER = re.compile(r"\s*[-+−]?([\d,]*\.?\d*|[\d.]*,\d*)([eE][+-]?\d+)?\s*")
-_LIKE_A_TIME = re.compile(
-    r"time|date|stamp|^(t|ts|dt|ds|ms|(sec|min|second|minute|hour|day|week|month|year|step|frame"
-    r"|cycle|tick|period)s?)$"
+_TIME_WORD = re.compile(r"(date)?time(s|stamp|point|step)?s?|date")
+_UNIT_WORD = re.compile(
+    r"[dm]?[ts]|ts|(sec|min|second|minute|hour|day|week|month|year|step|frame|cycle|tick|period)s?"
 )
 
 
@@ -26,7 +26,7 @@ class Times(NamedTuple):
     zone: Any = None  # where the column has a time zone or offsets, `values` are in UTC
     local_zone: Any = None  # that of its wall clock; None if its offsets vary
     is_text: bool = False
-    order: str | None = None  # "day", "month" or "year", if the text showed which comes first
+    order: str | None = None  # "day" or "month", if the text showed which comes first
 
     @property
     def kind(self) -> str:
@@ -36,8 +36,11 @@ class Times(NamedTuple):
 
 
 def is_named_like_a_time(name: Any) -> bool:
-    words = re.split(r"[\W_]+", str(name).strip().lower())
-    return any(map(_LIKE_A_TIME.search, words[:1])) or words[-1] in ("time", "date", "timestamp")
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+    is_a_unit = (
+        bool(words) and all(map(_UNIT_WORD.fullmatch, words)) and not str(name)[-1].isdigit()
+    )
+    return is_a_unit or any(map(_TIME_WORD.fullmatch, words))
 
 
 def read_times(

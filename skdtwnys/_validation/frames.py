@@ -8,7 +8,7 @@ import pandas as pd
 from .._tables.columns import Table
 from .._tables.named import Origin, named_pieces
 from .._tables.panel import read_panel
-from .._tables.times import is_named_like_a_time
+from .._tables.times import is_named_like_a_time, read_times
 from .numbers import column_names, in_time_order, to_floats
 
 SUSPICIOUSLY_MANY_CHANNELS = 16
@@ -78,12 +78,12 @@ def _is_panel(frame: pd.DataFrame, name: str) -> bool:
         return False
     are_numbered = columns.dtype.kind in "iuf"
     are_many = len(columns) >= SUSPICIOUSLY_MANY_CHANNELS
-    if _is_time(level):
+    if _is_time(level) or _spells_dates(level):
         if not (are_numbered and are_many):
             return True
     elif level.name is None and level.dtype.kind in "iuf":
         return not (are_numbered and are_many)
-    elif are_numbered or are_many or level.dtype.kind not in "iuf":
+    elif are_numbered or level.dtype.kind not in "iuf":
         return False
     raise ValueError(
         f"{name} has a MultiIndex whose last level, {level.name!r}, may or may not be the time "
@@ -95,6 +95,13 @@ def _is_panel(frame: pd.DataFrame, name: str) -> bool:
 def _is_time(index: pd.Index) -> bool:
     is_dated = index.dtype.kind in "mM" or isinstance(index, pd.PeriodIndex)
     return is_dated or is_named_like_a_time(index.name)
+
+
+def _spells_dates(level: pd.Index) -> bool:
+    try:
+        return level.dtype.kind == "O" and read_times(pd.Series(level)).kind != "numbers"
+    except ValueError:
+        return False
 
 
 def _from_panel(table: Table, frame: pd.DataFrame) -> list[Any]:

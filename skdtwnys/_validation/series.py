@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from narwhals.stable.v2.dependencies import is_into_dataframe
 
 from .._engine.packed import frozen, offsets_of, pack
@@ -61,6 +62,8 @@ def read_collection(
     if hasattr(X, "shape") or hasattr(X, "__array__"):
         names = None
         if type(X) is not np.ndarray:
+            if isinstance(X, pd.Series) and X.index.nlevels > 1 and X.dtype.kind in "fiub":
+                X = X.to_frame(X.name or "value")
             if is_into_dataframe(X) and (series := series_in(X, name)):
                 return _read_sequence(series, name, channel_names)._replace(shape=None)
             origin, names = origin_of_rows(X), column_names(X)

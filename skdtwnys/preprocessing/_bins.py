@@ -72,7 +72,8 @@ class Bins(NamedTuple):
         return times.dtype.kind != "f" and not isinstance(self.origin + self.width, float)
 
     def _nearest(self, times: np.ndarray) -> np.ndarray:
-        return np.rint((times.astype(np.float64, copy=False) - self.origin) / self.width)
+        with np.errstate(over="ignore"):  # so many bins are refused for their number
+            return np.rint((times.astype(np.float64, copy=False) - self.origin) / self.width)
 
 
 def make_bins(width: Any, times: Times, name: Any, origin: Times | None = None) -> Bins:

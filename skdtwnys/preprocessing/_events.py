@@ -133,8 +133,9 @@ def _lay_out(
             raise ValueError(
                 "The log holds no events. To bin an empty interval, give start, stop and sensors."
             )
-        times = read_moment(start, "start", None, time_format)
-        log = log._replace(times=times._replace(values=times.values[:0]))
+        if log.times.kind == "numbers":  # as any empty column of no particular type reads
+            times = read_moment(start, "start", None, time_format)
+            log = log._replace(times=times._replace(values=times.values[:0]))
     given = {"start": start, "stop": stop, "origin": origin}
     first, last, anchor = (
         None if value is None else read_moment(value, name, log.times, time_format)

@@ -1,7 +1,8 @@
 """An event log's columns, and the times that are given beside it."""
 
+import re
 from collections.abc import Iterable
-from datetime import timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from skdtwnys._tables.columns import Table, as_list
 from skdtwnys._tables.labels import read_ids, read_labels
 from skdtwnys._tables.spelling import lookalikes, loosely
 from skdtwnys._tables.times import Times, read_times, refuse_passing_midnight
-from skdtwnys.preprocessing._bins import Bins, nanoseconds
+from skdtwnys.preprocessing._bins import Bins
 from skdtwnys.preprocessing._sensors import match_sensors, read_sensors
 from skdtwnys.preprocessing._spans import Spans
 
@@ -41,7 +42,7 @@ def read_log(
     table = Table(events)
     wanted = [("sensor", sensor), ("time", time), *(("by", key) for key in as_list(by))]
     places = [table.find(name, parameter) for parameter, name in [*wanted, *extra.items()]]
-    labels, clock, *keys = table.without_blank_rows(places)
+    labels, clock, *keys = table.without_blank_rows(places, [places[0], *places[2 : len(wanted)]])
     last = keys.pop() if extra else None
     names, columns = read_sensors(labels, sensors)
     ids, runs = read_ids(keys, len(labels))
@@ -81,10 +82,12 @@ def read_ends(log: Log, column: pd.Series, time_format: str | None) -> np.ndarra
 
 def read_moment(value: Any, parameter: str, like: Times | None, time_format: str | None) -> Times:
     """Read one time, which must be of the log's own kind if that is known."""
-    if isinstance(value, str | timedelta) and (length := nanoseconds(value)):
-        value = np.timedelta64(length, "ns")
+    is_duration = isinstance(value, str) and re.fullmatch(r"-?[\d.]+ ?[a-z]+", value)
     try:
-        return read_beside(pd.Series([value], name=parameter), like, time_format)
+        column = pd.Series(
+            [pd.Timedelta(value.replace("d", "D")) if is_duration else value], name=parameter
+        )
+        return read_beside(column, like, time_format)
     except ValueError as error:
         raise ValueError(f"{parameter}={value!r} is no time for this log. {error}") from None
 
@@ -94,10 +97,13 @@ def read_beside(
 ) -> Times:
     """Read times that are spelt in any one way, or as the log's. Local ones get the log's zone."""
     is_numeric = like is not None and like.kind == "numbers"
+    read = partial(
+        read_times, column, allow_missing=allow_missing, order=like.order if like else None
+    )
     try:
-        times = read_times(column, None if is_numeric else time_format, allow_missing=allow_missing)
+        times = read(None if is_numeric else time_format)
     except ValueError:
-        times = read_times(column, allow_missing=allow_missing)
+        times = read()
     if like is None or times.kind == like.kind or np.isnan(times.values).all():
         return times
     if times.kind == "datetimes without a time zone" and like.local_zone:

@@ -76,7 +76,7 @@ def series_from_frame(
     if not time_places and (resample is not None or time_format is not None):
         raise ValueError("resample and time_format need a column of times. Name it with time=.")
     keys = id_places + time_places
-    columns = table.without_blank_rows(keys + _value_places(table, keys, values))
+    columns = table.without_blank_rows(keys + _value_places(table, keys, values), id_places)
     times, channels = columns[len(id_places) : len(keys)], columns[len(keys) :]
     may_hide_times = not times and time is not None
     if may_hide_times and any(map(is_named_like_a_time, set(table.names) - set(as_list(values)))):

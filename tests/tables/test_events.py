@@ -71,6 +71,7 @@ def test_decimal_times_on_a_boundary_start_that_bin():
 def test_durations():
     log = pd.DataFrame({"timestamp": pd.to_timedelta(["50ms", "1ms"]), "sensor": "a"})
     assert bin_events(log, "20ms")["a"].tolist() == [1, 0, 1]
+    assert bin_events(log, "20ms", start="-20ms", stop="0.04s")["a"].tolist() == [0, 1, 0]
 
 
 @READERS
