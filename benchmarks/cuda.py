@@ -20,8 +20,8 @@ import numpy as np  # noqa: E402
 from numba import config, cuda  # noqa: E402
 
 from skdtwnys import DTWNeighbors  # noqa: E402
-from skdtwnys._engine.cuda import CudaMeasure, gpu_obstacle  # noqa: E402
-from skdtwnys._engine.cuda_pieces import Piece  # noqa: E402
+from skdtwnys._engine.cuda.backend import CudaMeasure, gpu_obstacle  # noqa: E402
+from skdtwnys._engine.cuda.pieces import Piece  # noqa: E402
 from skdtwnys._engine.measures import against_all  # noqa: E402
 from skdtwnys._kernels.band import band  # noqa: E402
 from skdtwnys._validation import check_window, read_collection  # noqa: E402
@@ -74,7 +74,7 @@ def sanitize(scale):
 
 def kernel(scale):
     """One block of the engine's size, already on the card. Only cells in the band count."""
-    from skdtwnys._engine.cuda_card import CARD
+    from skdtwnys._engine.cuda.card import CARD
 
     print("precision  length  channels  window  billion cells/s")
     for dtype, length, channels, window in KERNEL_CASES:

@@ -1,8 +1,8 @@
 """Fast DTW similarity search and on/off sensor dynamics for scikit-learn."""
 
-from .dynamics import BinaryLinearDynamics
-from .embedding import NystromDTWEmbedding
-from .neighbors import (
+from skdtwnys.dynamics import BinaryLinearDynamics
+from skdtwnys.embedding import NystromDTWEmbedding
+from skdtwnys.neighbors import (
     DTWNeighbors,
     DTWNeighborsClassifier,
     DTWNeighborsRegressor,

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from . import DTWNeighbors
-from .datasets import make_cbf
-from .distances import pairwise_dtw
-from .metrics import neighbor_recall
+from skdtwnys import DTWNeighbors
+from skdtwnys.datasets import make_cbf
+from skdtwnys.distances import pairwise_dtw
+from skdtwnys.metrics import neighbor_recall
 
 
 def _timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 
-from ._saving import Part, load, save
+from skdtwnys._saving import Part, load, save
 
 
 class Estimator(BaseEstimator):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numba
 
-from ._kernel_cache import KernelCache
+from skdtwnys._kernel_cache import KernelCache
 
 
 def jit(function: Callable[..., Any] | None = None, *, inner: bool = False, **options: Any) -> Any:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._engine.measures import Measure
-from ._engine.packed import count, frozen, pack
-from ._engine.pairwise import cross_distances, self_distances
-from ._engine.precision import COST_FLOOR
-from ._kernels.band import band
-from ._kernels.diagonals import pair_cost
-from ._progress import progress
-from ._validation import (
+from skdtwnys._engine.measures import Measure
+from skdtwnys._engine.packed import count, frozen, pack
+from skdtwnys._engine.pairwise import cross_distances, self_distances
+from skdtwnys._engine.precision import COST_FLOOR
+from skdtwnys._kernels.band import band
+from skdtwnys._kernels.elastic.diagonals import pair_cost
+from skdtwnys._progress import progress
+from skdtwnys._validation import (
     check_channels,
     check_window,
     read_collection,
@@ -21,8 +21,8 @@ from ._validation import (
     resolve_measure,
     resolve_threads,
 )
-from ._validation.numbers import column_names
-from ._validation.series import refuse_bare_series, refuse_single_steps
+from skdtwnys._validation.numbers import column_names
+from skdtwnys._validation.series import refuse_bare_series, refuse_single_steps
 
 __all__ = ["dtw", "dtw_path", "pairwise_dtw"]
 

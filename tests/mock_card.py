@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 from numba.cuda.cudadrv.driver import CudaAPIError, _PendingDeallocs
 
-from skdtwnys._engine import cuda_card
+from skdtwnys._engine.cuda import card as cuda_card
 from skdtwnys._engine.measures import Measure
 from skdtwnys._engine.packed import pack
 from skdtwnys._kernels.layout import Lists
@@ -76,7 +76,7 @@ class Kernel:
 def install(monkeypatch):
     driver = Driver()
     monkeypatch.setattr("numba.cuda.cudadrv.driver._logger", logging.getLogger(), raising=False)
-    monkeypatch.setattr("skdtwnys._engine.cuda.gpu_obstacle", lambda: None)
+    monkeypatch.setattr("skdtwnys._engine.cuda.backend.gpu_obstacle", lambda: None)
     monkeypatch.setattr(cuda_card, "cuda", driver)
     monkeypatch.setattr(cuda_card, "block_kernel", lambda *_: Kernel())
     monkeypatch.setattr(cuda_card, "CARD", cuda_card.Card())

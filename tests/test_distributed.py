@@ -122,15 +122,17 @@ def test_the_embedding_transforms_block_by_block():
 
 def test_workers_resolve_the_device_and_the_threads(client, monkeypatch):
     X = da.from_array(np.eye(8), chunks=4)
-    monkeypatch.setattr("skdtwnys._engine.cuda.gpu_obstacle", lambda: "the client has no GPU.")
+    monkeypatch.setattr(
+        "skdtwnys._engine.cuda.backend.gpu_obstacle", lambda: "the client has no GPU."
+    )
     monkeypatch.setattr("skdtwnys._validation.options.cpu_count", lambda: 1)
 
     def pretend():
         from unittest.mock import patch
 
-        from skdtwnys._engine import cuda
+        from skdtwnys._engine.cuda import backend as cuda
+        from skdtwnys._search.index import Index
         from skdtwnys._validation import options
-        from skdtwnys.neighbors._index import Index
 
         def report(index, settings, queries, goal):
             raise LookupError(f"{settings.threads} threads for {type(settings.measure).__name__}")

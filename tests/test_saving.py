@@ -18,8 +18,8 @@ from skdtwnys import (
     NystromDTWEmbedding,
     _saving,
 )
+from skdtwnys._search.approximate.vector_index import VectorIndex
 from skdtwnys.dynamics._filters.steady import SteadyFilter
-from skdtwnys.neighbors._vector_index import VectorIndex
 
 
 def saved_cases(version):
@@ -47,7 +47,7 @@ def test_every_format_still_loads(version):
 )
 def test_a_loaded_index_is_used(version, place, pairs):
     search, _, queries, _ = saved_cases(version)[place]
-    with patch("skdtwnys.neighbors._index.search_exactly", side_effect=AssertionError):
+    with patch("skdtwnys._search.index.search_exactly", side_effect=AssertionError):
         search.kneighbors(queries)
     assert sum(pairs) < len(queries) * search.n_samples_fit_ / 3
 
@@ -76,11 +76,11 @@ def test_changed_defaults_do_not_reach_a_saved_model(version, pairs, monkeypatch
     work = list(pairs)
     changes = {
         "dynamics._fit.design.ACTIVITY": (0.5, 0.6, 0.7),
-        "neighbors._calibration.KS": (1, 2, 3),
-        "neighbors._calibration._PATIENCE": 100.0,
-        "neighbors._calibration._CAUTION": {},
-        "neighbors._sketch.FIRST_ROUND": 512,
-        "neighbors._sketch._RIDGE": 1e9,
+        "_search.approximate.calibration.KS": (1, 2, 3),
+        "_search.approximate.calibration._PATIENCE": 100.0,
+        "_search.approximate.calibration._CAUTION": {},
+        "_search.approximate.sketch.FIRST_ROUND": 512,
+        "_search.approximate.sketch._RIDGE": 1e9,
     }
     for name, value in changes.items():
         monkeypatch.setattr(f"skdtwnys.{name}", value)
@@ -104,7 +104,7 @@ def test_objects_are_built_from_what_a_migration_returns(monkeypatch):
     def migrate(state):
         return {"_index": state["_index"] | {"built_size": 77}, "_targets": state["_targets"] + 10}
 
-    monkeypatch.setitem(_saving._MIGRATIONS, _saving.FORMAT_VERSION, {"_index": migrate})
+    monkeypatch.setitem(_saving.MIGRATIONS, _saving.FORMAT_VERSION, {"_index": migrate})
     monkeypatch.setattr(_saving, "FORMAT_VERSION", _saving.FORMAT_VERSION + 1)
     model = pickle.loads(saved)
     assert model._index.built_size == 77

@@ -10,9 +10,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._kernels.block import block_costs
-from .._kernels.layout import Lists, Packed, Window
-from .packed import mean_length, unpack
+from skdtwnys._engine.packed import mean_length, unpack
+from skdtwnys._kernels.elastic.block import block_costs
+from skdtwnys._kernels.layout import Lists, Packed, Window
 
 UNCONSTRAINED = Window(0, 1.0)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.layout import Packed
+from skdtwnys._kernels.layout import Packed
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._kernels.layout import Lists, Packed
-from .._memory import check_memory
-from .._progress import Advance, silent
-from .measures import Measure, against_all
-from .packed import astype, count, lengths, mean_length
-from .precision import true_distances
-from .schedule import run_blocks, spans
+from skdtwnys._engine.measures import Measure, against_all
+from skdtwnys._engine.packed import astype, count, lengths, mean_length
+from skdtwnys._engine.precision import true_distances
+from skdtwnys._engine.schedule import run_blocks, spans
+from skdtwnys._kernels.layout import Lists, Packed
+from skdtwnys._memory import check_memory
+from skdtwnys._progress import Advance, silent
 
 _SMALL_JOB = 2**17  # cells; planning so little work takes longer than doing it
 _TILE = 32  # a multiple of every CPU's lane count, so that blocks hold whole tiles

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._kernels.layout import Lists, Packed
-from .measures import Measure
-from .packed import astype, take, with_values
+from skdtwnys._engine.measures import Measure
+from skdtwnys._engine.packed import astype, take, with_values
+from skdtwnys._kernels.layout import Lists, Packed
 
 # Costs under the floor may have lost terms to underflow. Shifting the values' exponents up (or
 # down, after overflow) is exact, and brings such costs well inside the range.

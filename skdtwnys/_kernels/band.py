@@ -2,8 +2,8 @@
 
 import math
 
-from .._jit import jit
-from .layout import Window
+from skdtwnys._jit import jit
+from skdtwnys._kernels.layout import Window
 
 
 @jit

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._jit import jit
-from .simd import lane_count, prefetch
+from skdtwnys._jit import jit
+from skdtwnys._kernels.simd import lane_count, prefetch
 
 
 @jit

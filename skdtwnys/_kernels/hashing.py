@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._jit import jit
+from skdtwnys._jit import jit
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing: 2**64 over the golden ratio
 _HALF = np.uint64(32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._jit import jit
+from skdtwnys._jit import jit
 
 
 @jit

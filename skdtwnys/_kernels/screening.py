@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._jit import jit
+from skdtwnys._jit import jit
 
 _ROUNDING = 2.0**-24
 _CLIP = 1e15  # stand-ins are clipped so that their squares can be summed

@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from .spelling import places_of
+from skdtwnys._tables.spelling import places_of
 
 
 class Table:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .columns import refuse_missing
-from .spelling import as_seen, tidy
+from skdtwnys._tables.columns import refuse_missing
+from skdtwnys._tables.spelling import as_seen, tidy
 
 
 def read_labels(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .labels import read_ids
-from .numbers import read_numbers
-from .spelling import lookalikes, tidy
-from .times import Times, read_times, refuse_passing_midnight
+from skdtwnys._tables.labels import read_ids
+from skdtwnys._tables.numbers import read_numbers
+from skdtwnys._tables.spelling import lookalikes, tidy
+from skdtwnys._tables.times import Times, read_times, refuse_passing_midnight
 
 _HOURS_OF_CLOCK_CHANGES = (23, 0, 1, 2, 3)
 

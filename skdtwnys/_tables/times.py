@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from .columns import refuse_missing
-from .numbers import MISSING_WORDS, read_numbers
-from .time_text import UnreadableError, parse_times
+from skdtwnys._tables.columns import refuse_missing
+from skdtwnys._tables.numbers import MISSING_WORDS, read_numbers
+from skdtwnys._tables.time_text import UnreadableError, parse_times
 
 _LIKE_A_NUMBER = re.compile(r"\s*[-+−]?([\d,]*\.?\d*|[\d.]*,\d*)([eE][+-]?\d+)?\s*")
 _TIME_WORD = re.compile(r"(date)?time(s|stamp|point|step)?s?|date")

@@ -1,9 +1,14 @@
 """User input to packed series and a measure, once, at the door."""
 
-from .fitted import read_for_fit, read_like_fit
-from .options import check_window, read_measure, resolve_measure, resolve_threads
-from .pairing import check_pairing
-from .series import Reading, check_channels, read_collection, read_series
+from skdtwnys._validation.fitted import read_for_fit, read_like_fit
+from skdtwnys._validation.options import (
+    check_window,
+    read_measure,
+    resolve_measure,
+    resolve_threads,
+)
+from skdtwnys._validation.pairing import check_pairing
+from skdtwnys._validation.series import Reading, check_channels, read_collection, read_series
 
 __all__ = [
     "Reading",

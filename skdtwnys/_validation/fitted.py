@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from .frames import series_in
-from .numbers import column_names
-from .pairing import check_pairing
-from .series import Reading, check_channels, read_collection, refuse_bare_series
+from skdtwnys._validation.frames import series_in
+from skdtwnys._validation.numbers import column_names
+from skdtwnys._validation.pairing import check_pairing
+from skdtwnys._validation.series import Reading, check_channels, read_collection, refuse_bare_series
 
 
 def read_for_fit(estimator: Any, X: Any, y: Any = None, *, copy: bool = False) -> Reading:

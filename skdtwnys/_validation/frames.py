@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._tables.columns import Table
-from .._tables.named import Origin, named_pieces
-from .._tables.panel import read_panel
-from .._tables.times import is_named_like_a_time, read_times
-from .numbers import column_names, in_time_order, to_floats
+from skdtwnys._tables.columns import Table
+from skdtwnys._tables.named import Origin, named_pieces
+from skdtwnys._tables.panel import read_panel
+from skdtwnys._tables.times import is_named_like_a_time, read_times
+from skdtwnys._validation.numbers import column_names, in_time_order, to_floats
 
 SUSPICIOUSLY_MANY_CHANNELS = 16
 

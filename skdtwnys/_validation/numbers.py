@@ -8,9 +8,9 @@ import pandas as pd
 from narwhals.stable.v2.dependencies import is_into_dataframe, is_into_series
 from scipy import sparse
 
-from .._tables.columns import Table
-from .._tables.named import NamedSeries
-from .._tables.numbers import read_numbers
+from skdtwnys._tables.columns import Table
+from skdtwnys._tables.named import NamedSeries
+from skdtwnys._tables.numbers import read_numbers
 
 _NATIVE = frozenset(map(np.dtype, (np.float32, np.float64)))
 

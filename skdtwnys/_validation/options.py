@@ -4,10 +4,10 @@ from typing import Any
 
 from joblib import cpu_count
 
-from .._engine.cuda import CudaMeasure
-from .._engine.measures import UNCONSTRAINED, CallableMeasure, Measure
-from .._kernels.layout import Window
-from .._parameters import check_choice, is_integer, is_number
+from skdtwnys._engine.cuda.backend import CudaMeasure
+from skdtwnys._engine.measures import UNCONSTRAINED, CallableMeasure, Measure
+from skdtwnys._kernels.layout import Window
+from skdtwnys._parameters import check_choice, is_integer, is_number
 
 _WIDEST = 2**40  # wider than any series, and far from overflow
 

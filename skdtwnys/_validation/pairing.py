@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._tables.named import Origin
-from .._tables.spelling import loosely
-from .frames import are_row_numbers
+from skdtwnys._tables.named import Origin
+from skdtwnys._tables.spelling import loosely
+from skdtwnys._validation.frames import are_row_numbers
 
 
 def check_pairing(origin: Origin | None, y: Any, name: str = "y") -> None:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from narwhals.stable.v2.dependencies import is_into_dataframe
 
-from .._engine.packed import frozen, offsets_of, pack
-from .._kernels.finite import all_finite
-from .._kernels.layout import Packed
-from .._tables.named import NamedSeries, Origin, origin_of
-from .._tables.spelling import places_of
-from .frames import SUSPICIOUSLY_MANY_CHANNELS, origin_of_rows, series_in
-from .numbers import column_names, in_time_order, to_array, to_floats
+from skdtwnys._engine.packed import frozen, offsets_of, pack
+from skdtwnys._kernels.finite import all_finite
+from skdtwnys._kernels.layout import Packed
+from skdtwnys._tables.named import NamedSeries, Origin, origin_of
+from skdtwnys._tables.spelling import places_of
+from skdtwnys._validation.frames import SUSPICIOUSLY_MANY_CHANNELS, origin_of_rows, series_in
+from skdtwnys._validation.numbers import column_names, in_time_order, to_array, to_floats
 
 _LAYOUT = (
     "The layout is (n_series, length, channels), and (length, channels) for one series; for "

@@ -1,6 +1,6 @@
 """Generated data for trying and testing the estimators."""
 
-from ._cbf import make_cbf
-from ._dynamics import make_binary_dynamics
+from skdtwnys.datasets._cbf import make_cbf
+from skdtwnys.datasets._dynamics import make_binary_dynamics
 
 __all__ = ["make_binary_dynamics", "make_cbf"]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._memory import check_memory
-from .._parameters import check_count
+from skdtwnys._memory import check_memory
+from skdtwnys._parameters import check_count
 
 _BLOCK = 4096  # keeps the temporaries small beside the result
 

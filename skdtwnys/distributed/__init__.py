@@ -7,6 +7,6 @@ except ImportError as error:
         'skdtwnys.distributed needs Dask: install the "dask" extra, or "dask[array,distributed]".'
     ) from error
 
-from ._estimator import DaskDTWNeighbors
+from skdtwnys.distributed._estimator import DaskDTWNeighbors
 
 __all__ = ["DaskDTWNeighbors"]

@@ -12,17 +12,24 @@ import numpy as np
 from distributed import Client, Future, as_completed, get_client
 from sklearn.utils import check_random_state
 
-from .._atomic import atomic
-from .._engine.packed import count, offsets_of, pack, section
-from .._engine.schedule import spans
-from .._kernels.layout import Packed
-from .._progress import Advance, progress
-from .._validation import check_channels
-from ..neighbors._index import Settings
-from ..neighbors._matches import Goal, Matches
-from ..neighbors._parameters import documented
-from ..neighbors._unsupervised import Search
-from ._shards import Summary, build_shard, chosen_series, own_series, search_shard, summarise
+from skdtwnys._atomic import atomic
+from skdtwnys._engine.packed import count, offsets_of, pack, section
+from skdtwnys._engine.schedule import spans
+from skdtwnys._kernels.layout import Packed
+from skdtwnys._progress import Advance, progress
+from skdtwnys._search.index import Settings
+from skdtwnys._search.matches import Goal, Matches
+from skdtwnys._validation import check_channels
+from skdtwnys.distributed._shards import (
+    Summary,
+    build_shard,
+    chosen_series,
+    own_series,
+    search_shard,
+    summarise,
+)
+from skdtwnys.neighbors._parameters import documented
+from skdtwnys.neighbors._unsupervised import Search
 
 _QUERY_BLOCK = 1024
 

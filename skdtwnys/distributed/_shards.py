@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine.packed import astype, pack, section, unpack
-from .._kernels.layout import Packed
-from .._validation import read_collection
-from ..neighbors._building import build_index
-from ..neighbors._index import Index, Settings
-from ..neighbors._matches import Goal, Matches
+from skdtwnys._engine.packed import astype, pack, section, unpack
+from skdtwnys._kernels.layout import Packed
+from skdtwnys._search.building import build_index
+from skdtwnys._search.index import Index, Settings
+from skdtwnys._search.matches import Goal, Matches
+from skdtwnys._validation import read_collection
 
 
 @dataclass(frozen=True)

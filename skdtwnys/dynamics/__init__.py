@@ -1,7 +1,7 @@
 """Linear dynamics behind on/off sensors."""
 
-from ._estimator import BinaryLinearDynamics
-from ._uses.monitor import Monitor, Step
-from ._uses.report import FitReport
+from skdtwnys.dynamics._estimator import BinaryLinearDynamics
+from skdtwnys.dynamics._uses.monitor import Monitor, Step
+from skdtwnys.dynamics._uses.report import FitReport
 
 __all__ = ["BinaryLinearDynamics", "FitReport", "Monitor", "Step"]

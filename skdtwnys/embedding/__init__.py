@@ -1,5 +1,5 @@
 """Nyström embeddings: coordinates for series from their distances to a few landmarks."""
 
-from ._estimator import NystromDTWEmbedding
+from skdtwnys.embedding._estimator import NystromDTWEmbedding
 
 __all__ = ["NystromDTWEmbedding"]

@@ -10,19 +10,19 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._atomic import atomic
-from .._base import Estimator
-from .._engine.packed import count, pack, section, take, unpack
-from .._engine.pairwise import cross_distances, self_distances
-from .._engine.schedule import spans, working_bytes
-from .._kernels.layout import Packed
-from .._memory import check_memory
-from .._parameters import check_choice, check_count, is_number
-from .._progress import progress
-from .._validation import read_for_fit, read_like_fit, resolve_measure, resolve_threads
-from ._landmarks import MAX_LANDMARKS, check_landmark_count, shuffled_ids
-from ._laplacian import Eigenmap, fit_eigenmap, without_rough_axes
-from ._mds import Scaling, bounded, fit_scaling, without_unstable_axes
+from skdtwnys._atomic import atomic
+from skdtwnys._base import Estimator
+from skdtwnys._engine.packed import count, pack, section, take, unpack
+from skdtwnys._engine.pairwise import cross_distances, self_distances
+from skdtwnys._engine.schedule import spans, working_bytes
+from skdtwnys._kernels.layout import Packed
+from skdtwnys._memory import check_memory
+from skdtwnys._parameters import check_choice, check_count, is_number
+from skdtwnys._progress import progress
+from skdtwnys._validation import read_for_fit, read_like_fit, resolve_measure, resolve_threads
+from skdtwnys.embedding._landmarks import MAX_LANDMARKS, check_landmark_count, shuffled_ids
+from skdtwnys.embedding._laplacian import Eigenmap, fit_eigenmap, without_rough_axes
+from skdtwnys.embedding._mds import Scaling, bounded, fit_scaling, without_unstable_axes
 
 _BLOCK_VALUES = 2**21
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._engine.packed import lengths
-from .._kernels.layout import Packed
+from skdtwnys._engine.packed import lengths
+from skdtwnys._kernels.layout import Packed
 
 MAX_LANDMARKS = 20_000
 _PROBES = 16

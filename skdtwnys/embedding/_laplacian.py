@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._spectrum import leading_eigenpairs, reciprocal
+from skdtwnys.embedding._spectrum import leading_eigenpairs, reciprocal
 
 _LEAST_SMOOTHNESS = 1.25  # in units of what the landmarks' links to themselves supply
 

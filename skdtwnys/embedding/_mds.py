@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._spectrum import leading_eigenpairs, reciprocal
+from skdtwnys.embedding._spectrum import leading_eigenpairs, reciprocal
 
 _FOLDS = 8
 _ENOUGH_HELD_OUT = 128

@@ -1,8 +1,8 @@
 """Nearest neighbours under DTW: one search core, and four thin estimators on it."""
 
-from ._predictors import DTWNeighborsClassifier, DTWNeighborsRegressor
-from ._transformer import DTWNeighborsTransformer
-from ._unsupervised import DTWNeighbors
+from skdtwnys.neighbors._predictors import DTWNeighborsClassifier, DTWNeighborsRegressor
+from skdtwnys.neighbors._transformer import DTWNeighborsTransformer
+from skdtwnys.neighbors._unsupervised import DTWNeighbors
 
 __all__ = [
     "DTWNeighbors",

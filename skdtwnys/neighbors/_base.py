@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._engine.packed import count, unpack
-from .._kernels.layout import Packed
-from .._saving import Part
-from .._validation import read_for_fit, read_like_fit
-from ..distances import dtw_path
-from ._building import build_index, grow_index
-from ._index import Index, Settings
-from ._matches import Goal, Matches
-from ._queries import NearestQueries
+from skdtwnys._engine.packed import count, unpack
+from skdtwnys._kernels.layout import Packed
+from skdtwnys._saving import Part
+from skdtwnys._search.building import build_index, grow_index
+from skdtwnys._search.index import Index, Settings
+from skdtwnys._search.matches import Goal, Matches
+from skdtwnys._validation import read_for_fit, read_like_fit
+from skdtwnys.distances import dtw_path
+from skdtwnys.neighbors._queries import NearestQueries
 
 
 class NeighborsBase(NearestQueries):

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._base import Estimator
-from .._parameters import check_choice, check_count, is_number
-from .._validation import check_window, read_measure, resolve_threads
-from ._index import Settings
+from skdtwnys._base import Estimator
+from skdtwnys._parameters import check_choice, check_count, is_number
+from skdtwnys._search.index import Settings
+from skdtwnys._validation import check_window, read_measure, resolve_threads
 
 Class = TypeVar("Class", bound=type)
 

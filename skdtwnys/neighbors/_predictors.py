@@ -12,16 +12,16 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted
 
-from .._atomic import atomic
-from .._engine.schedule import spans
-from .._memory import check_memory
-from .._parameters import check_choice
-from .._saving import Part
-from .._validation import check_pairing, read_like_fit
-from .._validation.numbers import to_floats, to_labels
-from ._base import NeighborsBase
-from ._growing import Growing
-from ._parameters import documented
+from skdtwnys._atomic import atomic
+from skdtwnys._engine.schedule import spans
+from skdtwnys._memory import check_memory
+from skdtwnys._parameters import check_choice
+from skdtwnys._saving import Part
+from skdtwnys._search.growing import Growing
+from skdtwnys._validation import check_pairing, read_like_fit
+from skdtwnys._validation.numbers import to_floats, to_labels
+from skdtwnys.neighbors._base import NeighborsBase
+from skdtwnys.neighbors._parameters import documented
 
 _BLOCK_SHARES = 2**22
 

@@ -9,14 +9,14 @@ from sklearn import get_config
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._engine.packed import count, offsets_of, take
-from .._kernels.layout import Packed
-from .._parameters import check_choice, is_number
-from .._validation import read_collection, read_like_fit
-from ._collection import spread_ids
-from ._index import Settings
-from ._matches import Goal, Matches, check_room, has_room
-from ._parameters import SearchParameters
+from skdtwnys._engine.packed import count, offsets_of, take
+from skdtwnys._kernels.layout import Packed
+from skdtwnys._parameters import check_choice, is_number
+from skdtwnys._search.collection import spread_ids
+from skdtwnys._search.index import Settings
+from skdtwnys._search.matches import Goal, Matches, check_room, has_room
+from skdtwnys._validation import read_collection, read_like_fit
+from skdtwnys.neighbors._parameters import SearchParameters
 
 _SAMPLE = 32  # queries
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from .._atomic import atomic
-from ._base import NeighborsBase
-from ._parameters import documented
-from ._queries import check_mode
+from skdtwnys._atomic import atomic
+from skdtwnys.neighbors._base import NeighborsBase
+from skdtwnys.neighbors._parameters import documented
+from skdtwnys.neighbors._queries import check_mode
 
 
 @atomic

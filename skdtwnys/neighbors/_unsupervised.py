@@ -3,11 +3,11 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from .._atomic import atomic
-from ..metrics._retrieval import neighbor_recall
-from ._base import NeighborsBase
-from ._parameters import documented
-from ._queries import RadiusQueries, check_radius
+from skdtwnys._atomic import atomic
+from skdtwnys.metrics._retrieval import neighbor_recall
+from skdtwnys.neighbors._base import NeighborsBase
+from skdtwnys.neighbors._parameters import documented
+from skdtwnys.neighbors._queries import RadiusQueries, check_radius
 
 
 @dataclass(eq=False, repr=False)

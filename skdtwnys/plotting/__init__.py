@@ -1,13 +1,13 @@
 """Pictures of searches and of dynamics. Drawing them needs the ``plot`` extra."""
 
-from ._eigenvalues import EigenvalueDisplay
-from ._embedding import EmbeddingDisplay
-from ._events import EventsDisplay
-from ._graph import GraphDisplay
-from ._neighbors import NeighborsDisplay
-from ._response import ResponseDisplay
-from ._retrieval import RetrievalCurveDisplay
-from ._transition import TransitionMatrixDisplay
+from skdtwnys.plotting._eigenvalues import EigenvalueDisplay
+from skdtwnys.plotting._embedding import EmbeddingDisplay
+from skdtwnys.plotting._events import EventsDisplay
+from skdtwnys.plotting._graph import GraphDisplay
+from skdtwnys.plotting._neighbors import NeighborsDisplay
+from skdtwnys.plotting._response import ResponseDisplay
+from skdtwnys.plotting._retrieval import RetrievalCurveDisplay
+from skdtwnys.plotting._transition import TransitionMatrixDisplay
 
 __all__ = [
     "EigenvalueDisplay",

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..metrics._eigenvalues import _eigenvalues
-from ._canvas import single_axes
-from ._inputs import fitted_dynamics
-from ._text import BESIDE
+from skdtwnys.metrics._eigenvalues import _eigenvalues
+from skdtwnys.plotting._canvas import single_axes
+from skdtwnys.plotting._inputs import fitted_dynamics
+from skdtwnys.plotting._text import BESIDE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

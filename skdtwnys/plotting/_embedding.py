@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._parameters import is_integer
-from .._validation import check_pairing, read_collection
-from .._validation.numbers import to_floats
-from ._canvas import pyplot, single_axes
-from ._text import BESIDE, add_legend, read_names
+from skdtwnys._parameters import is_integer
+from skdtwnys._validation import check_pairing, read_collection
+from skdtwnys._validation.numbers import to_floats
+from skdtwnys.plotting._canvas import pyplot, single_axes
+from skdtwnys.plotting._text import BESIDE, add_legend, read_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,15 +12,15 @@ from narwhals.stable.v2.dependencies import is_pandas_dataframe
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
-from .._parameters import check_count, is_integer
-from .._validation.numbers import to_floats
-from ..dynamics._data.input import pandas_index
-from ..dynamics._data.recording import Recording
-from ..dynamics._fit.logistic import log_likelihoods
-from ..preprocessing import Runs
-from ._canvas import axes_grid, pyplot
-from ._inputs import as_final_step_sees, choose, fitted_dynamics, sensor_names_of
-from ._text import VERBATIM, label_ticks, read_names
+from skdtwnys._parameters import check_count, is_integer
+from skdtwnys._validation.numbers import to_floats
+from skdtwnys.dynamics._data.input import pandas_index
+from skdtwnys.dynamics._data.recording import Recording
+from skdtwnys.dynamics._fit.logistic import log_likelihoods
+from skdtwnys.plotting._canvas import axes_grid, pyplot
+from skdtwnys.plotting._inputs import as_final_step_sees, choose, fitted_dynamics, sensor_names_of
+from skdtwnys.plotting._text import VERBATIM, label_ticks, read_names
+from skdtwnys.preprocessing import Runs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -281,7 +281,7 @@ class EventsDisplay:
                 )
 
     def _label_times(self, run_starts: np.ndarray) -> None:
-        from ._time_axis import label_with_dates
+        from skdtwnys.plotting._time_axis import label_with_dates
 
         first = getattr(self.times, "iloc", self.times)[0]
         for panel in self.ax_:

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import pdist
 
-from .._parameters import check_count
-from ..dynamics._data.clock import in_words
-from ._canvas import optional_module, single_axes
-from ._inputs import choose, column_names_of, fitted_dynamics
-from ._text import VERBATIM, add_legend
+from skdtwnys._parameters import check_count
+from skdtwnys.dynamics._data.clock import in_words
+from skdtwnys.plotting._canvas import optional_module, single_axes
+from skdtwnys.plotting._inputs import choose, column_names_of, fitted_dynamics
+from skdtwnys.plotting._text import VERBATIM, add_legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._parameters import is_integer
-from ..dynamics import BinaryLinearDynamics
+from skdtwnys._parameters import is_integer
+from skdtwnys.dynamics import BinaryLinearDynamics
 
 Step = TypeVar("Step")
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._engine.packed import unpack
-from .._validation import read_like_fit
-from ..neighbors._base import NeighborsBase
-from ._canvas import axes_grid
-from ._inputs import as_final_step_sees, choose, final_step
-from ._text import VERBATIM, read_names
+from skdtwnys._engine.packed import unpack
+from skdtwnys._validation import read_like_fit
+from skdtwnys.neighbors._base import NeighborsBase
+from skdtwnys.plotting._canvas import axes_grid
+from skdtwnys.plotting._inputs import as_final_step_sees, choose, final_step
+from skdtwnys.plotting._text import VERBATIM, read_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

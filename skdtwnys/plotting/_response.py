@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._parameters import check_count
-from ..dynamics._uses.triggered import triggered_rates
-from ._canvas import pyplot, single_axes
-from ._inputs import as_final_step_sees, choose, column_names_of, fitted_dynamics
-from ._text import VERBATIM, add_legend
+from skdtwnys._parameters import check_count
+from skdtwnys.dynamics._uses.triggered import triggered_rates
+from skdtwnys.plotting._canvas import pyplot, single_axes
+from skdtwnys.plotting._inputs import as_final_step_sees, choose, column_names_of, fitted_dynamics
+from skdtwnys.plotting._text import VERBATIM, add_legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

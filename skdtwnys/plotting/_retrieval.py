@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.neighbors import NearestNeighbors
 
-from .._parameters import check_choice, check_count
-from ..embedding import NystromDTWEmbedding
-from ..metrics import retrieval_curve
-from ..neighbors import DTWNeighbors
-from ._canvas import pyplot, single_axes
-from ._inputs import as_final_step_sees, final_step
-from ._text import add_legend
+from skdtwnys._parameters import check_choice, check_count
+from skdtwnys.embedding import NystromDTWEmbedding
+from skdtwnys.metrics import retrieval_curve
+from skdtwnys.neighbors import DTWNeighbors
+from skdtwnys.plotting._canvas import pyplot, single_axes
+from skdtwnys.plotting._inputs import as_final_step_sees, final_step
+from skdtwnys.plotting._text import add_legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validation.numbers import to_floats
-from ._canvas import single_axes
-from ._inputs import choose, fitted_dynamics, sensor_names_of
-from ._text import label_ticks, read_names
+from skdtwnys._validation.numbers import to_floats
+from skdtwnys.plotting._canvas import single_axes
+from skdtwnys.plotting._inputs import choose, fitted_dynamics, sensor_names_of
+from skdtwnys.plotting._text import label_ticks, read_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,11 +1,11 @@
 """Turn tables and logs into the arrays that the estimators take."""
 
-from .._tables.named import NamedSeries
-from ._bin_width import suggest_bin_width
-from ._events import bin_events
-from ._long_table import series_from_frame
-from ._runs import Runs
-from ._scaler import SeriesScaler
+from skdtwnys._tables.named import NamedSeries
+from skdtwnys.preprocessing._bin_width import suggest_bin_width
+from skdtwnys.preprocessing._events import bin_events
+from skdtwnys.preprocessing._long_table import series_from_frame
+from skdtwnys.preprocessing._runs import Runs
+from skdtwnys.preprocessing._scaler import SeriesScaler
 
 __all__ = [
     "NamedSeries",

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._parameters import check_choice
-from .._tables.columns import Table, as_list, is_unnamed
-from .._tables.named import NamedSeries, Origin, named_pieces
-from .._tables.panel import Panel, read_panel
-from .._tables.times import is_named_like_a_time
-from ._resampling import filled, resampled
+from skdtwnys._parameters import check_choice
+from skdtwnys._tables.columns import Table, as_list, is_unnamed
+from skdtwnys._tables.named import NamedSeries, Origin, named_pieces
+from skdtwnys._tables.panel import Panel, read_panel
+from skdtwnys._tables.times import is_named_like_a_time
+from skdtwnys.preprocessing._resampling import filled, resampled
 
 
 def series_from_frame(

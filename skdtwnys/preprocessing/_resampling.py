@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._memory import check_memory
-from .._tables.panel import Panel
-from ._bins import make_bins, read_width
-from ._runs import places_within
+from skdtwnys._memory import check_memory
+from skdtwnys._tables.panel import Panel
+from skdtwnys.preprocessing._bins import make_bins, read_width
+from skdtwnys.preprocessing._runs import places_within
 
 
 def resampled(panel: Panel, width: Any) -> Panel:

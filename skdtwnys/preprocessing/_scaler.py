@@ -8,13 +8,13 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._atomic import atomic
-from .._base import Estimator
-from .._engine.packed import lengths
-from .._kernels.moments import moments, standardise
-from .._parameters import check_choice
-from .._tables.named import named, named_pieces
-from .._validation import Reading, read_for_fit, read_like_fit
+from skdtwnys._atomic import atomic
+from skdtwnys._base import Estimator
+from skdtwnys._engine.packed import lengths
+from skdtwnys._kernels.moments import moments, standardise
+from skdtwnys._parameters import check_choice
+from skdtwnys._tables.named import named, named_pieces
+from skdtwnys._validation import Reading, read_for_fit, read_like_fit
 
 
 def _rounding(values: np.ndarray) -> float:

@@ -21,8 +21,8 @@ if numba.config.ENABLE_CUDASIM:
 
 from numba import cuda
 
-from skdtwnys._engine.cuda_card import Card
-from skdtwnys._engine.cuda_pieces import Piece
+from skdtwnys._engine.cuda.card import Card
+from skdtwnys._engine.cuda.pieces import Piece
 
 H100 = SimpleNamespace(compute_capability=(9, 0))
 VARIANTS = [

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skdtwnys import DTWNeighbors, NystromDTWEmbedding
-from skdtwnys._engine.cuda import gpu_obstacle
+from skdtwnys._engine.cuda.backend import gpu_obstacle
 from skdtwnys._kernels.layout import Lists
 from skdtwnys._validation import read_collection, resolve_measure
 from skdtwnys.distances import pairwise_dtw
@@ -18,7 +18,8 @@ from skdtwnys.distances import pairwise_dtw
 if obstacle := gpu_obstacle():
     pytest.skip(obstacle, allow_module_level=True)
 
-from skdtwnys._engine import cuda_card, cuda_plan
+from skdtwnys._engine.cuda import card as cuda_card
+from skdtwnys._engine.cuda import plan as cuda_plan
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 TOLERANCE = {np.float64: 1e-12, np.float32: 1e-5}
@@ -111,7 +112,7 @@ def test_shared_ragged_and_empty_lists(card, capacity):
 
 
 def test_the_triangle_in_many_blocks_on_threads(monkeypatch):
-    monkeypatch.setattr("skdtwnys._engine.cuda.CudaMeasure.block_pairs", 200)
+    monkeypatch.setattr("skdtwnys._engine.cuda.backend.CudaMeasure.block_pairs", 200)
     X = naive.walks(20, 1, 3)
     assert_allclose(pairwise_dtw(X, device="cuda", n_jobs=2), naive.pairwise(X, X), rtol=1e-12)
 
@@ -139,7 +140,7 @@ def test_an_array_changed_between_calls_is_read_again(card):
 
 
 def test_the_collection_goes_to_the_card_once_and_leaves_with_its_model(card, uploads, monkeypatch):
-    monkeypatch.setattr("skdtwnys.neighbors._index._SMALL_JOB", 0)  # or nothing would be screened
+    monkeypatch.setattr("skdtwnys._search.index._SMALL_JOB", 0)  # or nothing would be screened
     X, queries = np.array(naive.walks(30, 6, 6)), naive.walks(3, 3, 3, seed=1)
     model = DTWNeighbors(2, device="cuda").fit(X)
     found = [model.kneighbors([query]) for query in queries]

@@ -35,7 +35,7 @@ def test_a_model_fitted_on_a_gpu_loads_and_runs_without_one(python, tmp_path, mo
     saved = bytes.fromhex(python("-c", FIT_AND_SAVE, tmp_path / "X.npy", simulated=True))
     assert saved.lower().count(b"cuda") == 1  # the parameter, and no class or module
 
-    monkeypatch.setattr("skdtwnys._engine.cuda.gpu_obstacle", lambda: "there is no GPU.")
+    monkeypatch.setattr("skdtwnys._engine.cuda.backend.gpu_obstacle", lambda: "there is no GPU.")
     model = pickle.loads(saved)
     with pytest.raises(RuntimeError, match=r"there is no GPU.*set_params\(device='cpu'\)"):
         model.kneighbors(X)

@@ -7,15 +7,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skdtwnys import DTWNeighbors
 from skdtwnys._engine.packed import take
-from skdtwnys._kernels.feedback import refit
+from skdtwnys._kernels.ranking.feedback import refit
+from skdtwnys._search.approximate.calibration import needed_margins
+from skdtwnys._search.collection import Screen
+from skdtwnys._search.matches import Goal
+from skdtwnys._search.scan import settle
+from skdtwnys._search.strategies import search_adaptively
 from skdtwnys.datasets import make_cbf
 from skdtwnys.distances import pairwise_dtw
 from skdtwnys.metrics import neighbor_recall
-from skdtwnys.neighbors._calibration import needed_margins
-from skdtwnys.neighbors._collection import Screen
-from skdtwnys.neighbors._matches import Goal
-from skdtwnys.neighbors._scan import settle
-from skdtwnys.neighbors._search import search_adaptively
 
 
 @pytest.fixture(scope="module")

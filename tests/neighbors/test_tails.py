@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from skdtwnys import DTWNeighbors
-from skdtwnys._kernels.nearest import kth_smallest
+from skdtwnys._kernels.ranking.nearest import kth_smallest
 
 
 def sales(rng, levels):

@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from skdtwnys import DTWNeighbors
+from skdtwnys._search.approximate.vector_index import VectorIndex
 from skdtwnys.neighbors import _ranking
-from skdtwnys.neighbors._vector_index import VectorIndex
 
 pytest.importorskip("faiss")
 

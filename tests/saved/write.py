@@ -56,7 +56,7 @@ def large_examples():
         (sk.BinaryLinearDynamics(), "one_step_proba", events, None),
         (sk.NystromDTWEmbedding(random_state=0), "transform", few, None),
     ]
-    with patch("skdtwnys.neighbors._building.SMALLEST_INDEXED", 6000):  # keeps the file small
+    with patch("skdtwnys._search.building.SMALLEST_INDEXED", 6000):  # keeps the file small
         return fitted(cases)
 
 

@@ -1,0 +1,1 @@
+"""The dynamic programme on a GPU."""

@@ -1,0 +1,1 @@
+"""The dynamic programme that all elastic metrics share, on the CPU."""

@@ -1,0 +1,1 @@
+"""Predict, order and learn the scores of stored series."""

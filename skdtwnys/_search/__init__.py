@@ -1,0 +1,1 @@
+"""The search under every neighbours estimator and Dask shard."""

@@ -1,0 +1,1 @@
+"""Rank series by an embedding, walk down the ranking, and calibrate where to stop."""

@@ -1,0 +1,192 @@
+"""Build an index and grow it. Every choice here rests on counts, never on timings."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from skdtwnys._engine.packed import mean_length, take
+from skdtwnys._kernels.layout import Packed
+from skdtwnys._memory import check_memory
+from skdtwnys._progress import Advance, progress, silent
+from skdtwnys._search.approximate.calibration import (
+    Calibration,
+    endless_rule,
+    needed_margins,
+    spreads_and_isolation,
+    true_distances_without,
+    with_noise,
+)
+from skdtwnys._search.approximate.copies import hash_table
+from skdtwnys._search.approximate.sketch import Sketch, build_sketch
+from skdtwnys._search.approximate.stopping import MOST_K
+from skdtwnys._search.approximate.vector_index import SMALLEST_INDEXED, VectorIndex, has_faiss
+from skdtwnys._search.collection import Collection, Screen
+from skdtwnys._search.index import Index, Settings
+from skdtwnys._search.matches import Goal
+from skdtwnys._search.scan import settle
+from skdtwnys._search.strategies import search_adaptively, search_shortlist
+from skdtwnys.embedding._landmarks import check_landmark_count, shuffled_ids
+
+SMALLEST_EMBEDDED = 2000
+_COMPONENTS = 46  # with two more features, a whole number of vectors
+_PLAIN_PROBES, _NOISY_PROBES, _HELD_OUT_PROBES = 128, 96, 64
+
+
+def build_index(settings: Settings, series: Packed, random: np.random.RandomState) -> Index:
+    collection = Collection.of(series)
+    n, measure = len(collection), settings.measure
+    index = Index(collection, built_size=n)
+    if settings.n_candidates is None and (
+        n < SMALLEST_EMBEDDED or (settings.recall == 1 and not measure.is_dtw)
+    ):
+        return index
+
+    n_landmarks = min(n, settings.n_landmarks or _landmark_count(settings, n))
+    check_landmark_count(n_landmarks)
+    n_components = min(settings.n_components or _COMPONENTS, n_landmarks)
+    what = f"An index of {n:,} series with {n_components:,} components"
+    check_memory(8 * n * n_components, what, "Lower n_components.")
+    shuffled = shuffled_ids(series, random)
+    with progress(settings.verbose, "Embedding", n * n_landmarks) as advance:
+        sketch = build_sketch(
+            measure,
+            collection.screened(measure),
+            shuffled,
+            n_landmarks,
+            settings.method,
+            n_components,
+            settings.threads,
+            advance,
+        )
+    if n >= SMALLEST_INDEXED and settings.n_candidates is None and has_faiss():
+        sketch = replace(sketch, vector_index=VectorIndex.of(sketch.features))
+    index = replace(index, sketch=sketch, hashes=hash_table(series, n))
+    sources = shuffled[::-1]  # from the far end, away from the landmarks and the variant's probes
+    held_out, sources = sources[:_HELD_OUT_PROBES], sources[_HELD_OUT_PROBES:]
+    if settings.n_candidates is not None:
+        return replace(index, recall=_shortlist_recall(index, sketch, settings, held_out))
+    if settings.recall == 1:
+        return index
+    total = _PLAIN_PROBES + _NOISY_PROBES + _HELD_OUT_PROBES
+    with progress(settings.verbose, "Calibrating", total) as advance:
+        calibration = _calibrate(index, sketch, settings, sources, random, advance)
+        return _adopt_if_faster(index, sketch, calibration, settings, held_out, advance)
+
+
+def grow_index(
+    index: Index, settings: Settings, series: Packed, random: np.random.RandomState
+) -> Index:
+    """Add series, to be scanned exactly: no calibration vouches for what may have drifted.
+
+    Building afresh at a fixed rate of growth bounds that scan, and keeps the cost amortised.
+    """
+    collection = index.collection.extended(series)
+    reaches_embedding = index.built_size < SMALLEST_EMBEDDED <= len(collection)
+    if len(collection) >= 1.5 * index.built_size or reaches_embedding:
+        return build_index(settings, collection.series, random)
+    return replace(index, collection=collection)
+
+
+def _landmark_count(settings: Settings, n: int) -> int:
+    if settings.recall == 1 and settings.n_candidates is None:
+        return 32  # only to find a first cutoff
+    return 128 if n < 40_000 else 256
+
+
+def _over_probes(
+    work: Callable[[Screen, np.ndarray], np.ndarray],
+    index: Index,
+    settings: Settings,
+    sources: np.ndarray,
+    advance: Advance,
+    probes: Packed | None = None,
+) -> np.ndarray:
+    probes = probes or take(index.collection.series, sources)
+
+    def on_block(block: Packed, at: slice) -> np.ndarray:
+        return work(Screen(index.collection, settings.measure, block), sources[at])
+
+    return np.concatenate(list(index.map_blocks(on_block, settings, probes, advance)))
+
+
+def _calibrate(
+    index: Index,
+    sketch: Sketch,
+    settings: Settings,
+    sources: np.ndarray,
+    random: np.random.RandomState,
+    advance: Advance,
+) -> Calibration:
+    plain, noisy = sources[:_PLAIN_PROBES], sources[_PLAIN_PROBES:][:_NOISY_PROBES]
+
+    def first_round(screen: Screen, own: np.ndarray) -> np.ndarray:
+        return spreads_and_isolation(screen, sketch, own)
+
+    spreads, isolation = _over_probes(first_round, index, settings, plain, silent).T
+    rule = endless_rule(spreads, isolation, settings.method)
+
+    def needs(screen: Screen, own: np.ndarray) -> np.ndarray:
+        return needed_margins(screen, sketch, own, rule)
+
+    disturbed = with_noise(take(index.collection.series, noisy), random)
+    groups = [
+        _over_probes(needs, index, settings, plain, advance),
+        _over_probes(needs, index, settings, noisy, advance, disturbed),
+    ]
+    return Calibration.from_needs(groups, settings.recall, rule)
+
+
+def _found_share(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return (found.reshape(truth.shape) <= truth[:, -1:]).mean(axis=1)
+
+
+def _shortlist_recall(
+    index: Index, sketch: Sketch, settings: Settings, sources: np.ndarray
+) -> float:
+    k, size = min(settings.k, len(index.collection) - 1), settings.n_candidates or 0
+    if k == 0:
+        return 1.0
+
+    def recalls(screen: Screen, own: np.ndarray) -> np.ndarray:
+        contenders = search_shortlist(screen, Goal(k + 1), sketch, size + 1)
+        found = settle(screen, contenders, Goal(k + 1)).without(own, k)
+        return _found_share(found.distances, true_distances_without(screen, sketch, own, k))
+
+    return float(_over_probes(recalls, index, settings, sources, silent).mean())
+
+
+def _adopt_if_faster(
+    index: Index,
+    sketch: Sketch,
+    calibration: Calibration,
+    settings: Settings,
+    sources: np.ndarray,
+    advance: Advance,
+) -> Index:
+    """Try the calibrated search on fresh probes, and keep it if it does less work than a scan."""
+    n, k = len(index.collection), min(settings.k, MOST_K)
+    rule = calibration.rule(settings.recall, k)
+    if rule is None:
+        return index
+
+    def trial(screen: Screen, own: np.ndarray) -> np.ndarray:
+        contenders, examined, scanned = search_adaptively(screen, Goal(k), sketch, rule, own)
+        found = settle(screen, contenders, Goal(k))
+        if scanned.any():  # a scan meets the source too, and is exact anyway
+            found.distances.reshape(-1, k)[scanned] = 0
+        recalls = _found_share(found.distances, true_distances_without(screen, sketch, own, k))
+        return np.column_stack([recalls, examined, scanned])
+
+    recall, examined, scanned = _over_probes(trial, index, settings, sources, advance).mean(axis=0)
+
+    # Work in cells. Bounds and abandoning leave a scan about a quarter of each pair; ranking a
+    # series costs about 30 cells, and a query's regressions about 2 million.
+    series, measure = index.collection.series, settings.measure
+    length = mean_length(series)
+    pair = measure.typical_cells(series, series)
+    scan = n * (pair / 4 + 150 + 2 * length * series.channels if measure.is_dtw else pair)
+    walk = (len(sketch.landmarks) + examined) * pair + 30 * n + 2e6
+    if walk + scanned * scan >= scan:
+        return index
+    return replace(index, calibration=calibration, recall=float(recall))

@@ -1,0 +1,94 @@
+"""The exact search: screen everything under a tightening cutoff, then settle the close calls."""
+
+import numpy as np
+
+from skdtwnys._engine.measures import Measure, against_all
+from skdtwnys._engine.packed import count, offsets_of
+from skdtwnys._engine.precision import true_distances
+from skdtwnys._kernels.layout import Lists, Packed
+from skdtwnys._search.collection import Screen
+from skdtwnys._search.matches import Goal, Matches
+
+LEAST_CHUNK = 512  # series; in fewer, those that pass the bound would not fill their tiles
+
+
+def scan(
+    screen: Screen, rows: np.ndarray, cutoffs: np.ndarray, goal: Goal, start: int = 0
+) -> np.ndarray:
+    """Contenders for `rows`, as ``row * n + id``: a superset of their neighbours from `start` on.
+
+    No neighbour may have a screened cost above its row's entry in `cutoffs`.
+    """
+    queries, series, measure = screen.queries, screen.series, screen.measure
+    n = count(series)
+    cells = measure.typical_cells(queries, series)
+    # A chunk stays in cache while the block of queries visits it.
+    largest = int(
+        min(
+            measure.block_pairs // 16, max(LEAST_CHUNK, 8 * measure.block_cells / cells / len(rows))
+        )
+    )
+    largest = min(largest, max(LEAST_CHUNK, (n - start) // 6))  # the cutoff tightens in between
+    # With no cutoff yet, a small first chunk finds one cheaply.
+    size = largest if cutoffs.max() < np.inf else min(largest, max(128, 2 * (goal.k or 0)))
+    best = np.empty((len(rows), 0), np.float32)
+    places, ids, costs = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32)
+
+    while start < n:
+        chunk = np.arange(start, n if n - start < 2 * size else start + size)
+        block = measure.costs(queries, series, against_all(rows, chunk), cutoffs)
+        if goal.k is not None and block.min() < np.inf:
+            best = np.concatenate([best, block], axis=1)
+            if best.shape[1] >= goal.k:
+                best.partition(goal.k - 1, axis=1)
+                best = best[:, : goal.k]
+                cutoffs = np.minimum(cutoffs, screen.cutoffs(rows, best[:, -1]))
+        hits = np.flatnonzero(block <= _as(block.dtype, cutoffs)[:, None])
+        kept = costs <= cutoffs[places]
+        places = np.concatenate([places[kept], hits // len(chunk)])
+        ids = np.concatenate([ids[kept], hits % len(chunk) + start])
+        costs = np.concatenate([costs[kept], block.ravel()[hits]])
+
+        if goal.k is not None and len(ids) > len(rows) * (2 * goal.k + 256):  # a crowd of ties
+            matches = settle(screen, rows[places] * n + ids, goal)
+            places = np.repeat(np.arange(len(rows)), matches.counts[rows])
+            ids, costs = matches.ids, np.zeros(len(places), np.float32)
+        start, size = start + len(chunk), min(largest, 3 * size)
+    return rows[places] * n + ids
+
+
+def _as(dtype: np.dtype, cutoffs: np.ndarray) -> np.ndarray:
+    """Comparing in the block's own precision is faster; cutoffs have room for the rounding."""
+    with np.errstate(over="ignore"):
+        return cutoffs.astype(dtype)
+
+
+def settle(screen: Screen, contenders: np.ndarray, goal: Goal) -> Matches:
+    """Measure the contenders on the real values, and keep those that meet the goal."""
+    queries, series = screen.exact_queries, screen.collection.series
+    owners, ids = np.divmod(np.sort(contenders), count(series))
+    counts = np.bincount(owners, minlength=count(queries))
+    bounds = offsets_of(counts)
+    lists = Lists(np.arange(len(counts)), ids, bounds[:-1], bounds[1:])
+    return _best_listed(screen.measure, queries, series, lists, goal)
+
+
+def brute_force(measure: Measure, queries: Packed, series: Packed, goal: Goal) -> Matches:
+    lists = against_all(np.arange(count(queries)), np.arange(count(series)))
+    return _best_listed(measure, queries, series, lists, goal)
+
+
+def _best_listed(
+    measure: Measure, queries: Packed, series: Packed, lists: Lists, goal: Goal
+) -> Matches:
+    distances, counts = true_distances(measure, queries, series, lists), lists.stops - lists.starts
+    order = distances.argsort(axis=1, kind="stable")  # ids ascend, so ties stay in their order
+    if goal.k is None:
+        counts = np.minimum(counts, (distances <= goal.radius).sum(axis=1))
+    else:
+        counts = np.minimum(counts, goal.k)
+    owners, ranks = (np.arange(order.shape[1]) < counts[:, None]).nonzero()
+    places = order[owners, ranks]
+    return Matches(
+        counts, lists.candidates[lists.starts[owners] + places], distances[owners, places]
+    )
