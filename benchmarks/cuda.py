@@ -20,9 +20,10 @@ import numpy as np  # noqa: E402
 from numba import config, cuda  # noqa: E402
 
 from skdtwnys import DTWNeighbors  # noqa: E402
-from skdtwnys._engine.cuda.backend import CudaMeasure, gpu_obstacle  # noqa: E402
+from skdtwnys._engine.cuda.backend import Cuda, gpu_obstacle  # noqa: E402
 from skdtwnys._engine.cuda.pieces import Piece  # noqa: E402
 from skdtwnys._engine.measures import against_all  # noqa: E402
+from skdtwnys._engine.metrics import DTW  # noqa: E402
 from skdtwnys._kernels.band import band  # noqa: E402
 from skdtwnys._validation import check_window, read_collection  # noqa: E402
 from skdtwnys.distances import pairwise_dtw  # noqa: E402
@@ -78,11 +79,11 @@ def kernel(scale):
 
     print("precision  length  channels  window  billion cells/s")
     for dtype, length, channels, window in KERNEL_CASES:
-        n = max(2, int(scale * (CudaMeasure.block_cells / channels) ** 0.5 / length))
+        n = max(2, int(scale * (Cuda.block_cells / channels) ** 0.5 / length))
         X, limits = walks(n, length, channels, dtype), check_window(window)
         series, ids = read_collection(X).series, np.arange(n)
         piece = Piece(series, series, against_all(ids, ids), np.empty((n, n), dtype))
-        launch, costs = CARD.prepare(piece, limits)
+        launch, costs = CARD.prepare(piece, DTW(), limits)
         launch()  # compiles
         seconds, _ = timed(launch, repeats=7)
         assert_matches_cpu(np.sqrt(costs.copy_to_host()), X, X, window)

@@ -12,6 +12,7 @@ from contextlib import redirect_stdout
 from time import perf_counter
 
 import numpy as np
+from aeon import distances as aeon_distances
 from aeon.classification.distance_based import KNeighborsTimeSeriesClassifier
 from aeon.distances import dtw_distance, dtw_pairwise_distance
 from dtaidistance import dtw, dtw_cc, dtw_ndim
@@ -123,6 +124,68 @@ def search(X, Q, k, window=None, budget=4):
 
 def classify(X, y, Q, window=None, budget=2):
     return race(lambda job, part: job.classifiers(y[part]), X, Q, window, budget)
+
+
+def elastic_jobs(X, metric, k):
+    """Each peer's exact answer under a metric, with our defaults: a matrix, or else the k nearest."""
+    renamed = {
+        "adtw": {"p": 1.0},
+        "msm": {"c": 1.0},
+        "twe": {"stiffness": 0.001, "penalty": 1.0},
+        "lcss": {"epsilon": 1.0},
+    }
+    how = {"metric": metric, "metric_params": renamed.get(metric)}
+
+    def aeon(Q):
+        return aeon_distances.pairwise_distance(Q[:, None], X[:, None], method=metric)
+
+    def wildboar(Q):
+        return (
+            argmin_distance(Q, X, k=min(k, len(X)), **how) if k else pairwise_distance(Q, X, **how)
+        )
+
+    def tslearn(Q):
+        if metric == "frechet":
+            return metrics.cdist_frechet(Q, X)
+        return [metrics.lcss(q, x) for q in Q for x in X]
+
+    def dtaidistance(Q):
+        block, penalty = ((0, len(Q)), (len(Q), len(Q) + len(X))), float(metric == "adtw")
+        return dtw.distance_matrix_fast(
+            np.concatenate([Q, X]), penalty=penalty, block=block, compact=True, parallel=False
+        )
+
+    if metric == "frechet":
+        return named(tslearn)
+    return named(
+        aeon, wildboar, metric == "lcss" and tslearn, metric in ("dtw", "adtw") and dtaidistance
+    )
+
+
+def elastic(X, Q, metric, k=None, budget=1):
+    return race(lambda job, _: elastic_jobs(job.X, metric, k), X, Q, None, budget)
+
+
+def paths(a, X, radius=None, budget=1):
+    width = None if radius is None else radius + 1
+    share = None if radius is None else radius / len(a)
+
+    def dtaidistance(X):
+        return [dtw.warping_path_fast(a, x, window=width) for x in X]
+
+    def aeon(X):
+        return [aeon_distances.dtw_alignment_path(a, x, window=share) for x in X]
+
+    def tslearn(X):
+        return [metrics.dtw_path(a, x, sakoe_chiba_radius=radius) for x in X]
+
+    is_small = len(a) <= 2000  # the other two hold the whole matrix
+    functions = named(dtaidistance, is_small and aeon, is_small and tslearn)
+    times = {}
+    for name, function in functions.items():
+        function(X[:1])
+        times[name] = min(estimate(function, X, budget / 3) for _ in range(3))
+    return times
 
 
 def pair(a, b, repeats):

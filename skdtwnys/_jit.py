@@ -26,6 +26,15 @@ def jit(function: Callable[..., Any] | None = None, *, inner: bool = False, **op
     return compiled
 
 
+def address_of(function: Any, signature: tuple[Any, ...]) -> int:
+    """Compile an `inner` function for these types, so that other kernels can call it by address."""
+    if numba.config.DISABLE_JIT:
+        function()
+    function.compile(signature)
+    compiled = function.overloads[signature]
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
 def _unavailable(function: Callable[..., Any]) -> Callable[..., Any]:
     """The kernels rest on vector instructions and machine arithmetic, which Python lacks."""
 

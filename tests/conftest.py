@@ -31,11 +31,11 @@ def real_data():
 @pytest.fixture
 def pairs(monkeypatch):
     """A list that gains the number of pairs in each block sent to the engine."""
-    counts, costs = [], Measure.costs
+    counts, totals = [], Measure.totals
 
     def counting(measure, queries, collection, lists, *rest):
         counts.append((lists.stops - lists.starts).sum())
-        return costs(measure, queries, collection, lists, *rest)
+        return totals(measure, queries, collection, lists, *rest)
 
-    monkeypatch.setattr(Measure, "costs", counting)
+    monkeypatch.setattr(Measure, "totals", counting)
     return counts

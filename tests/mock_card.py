@@ -10,8 +10,10 @@ from types import SimpleNamespace
 import numpy as np
 from numba.cuda.cudadrv.driver import CudaAPIError, _PendingDeallocs
 
+from skdtwnys._engine.backends import Backend
 from skdtwnys._engine.cuda import card as cuda_card
 from skdtwnys._engine.measures import Measure
+from skdtwnys._engine.metrics import DTW
 from skdtwnys._engine.packed import pack
 from skdtwnys._kernels.layout import Lists
 
@@ -66,9 +68,11 @@ class Kernel:
     def __getitem__(self, _):
         return self.launch
 
-    def launch(self, queries, collection, lists, window, lanes, borders, out):
+    def launch(self, queries, collection, lists, constants, window, lanes, borders, out):
         sides = (pack(s.values.host, s.offsets.host, s.channels) for s in (queries, collection))
-        costs = Measure(window).costs(*sides, Lists(*(part.host for part in lists)))
+        costs = Measure(DTW(), window, Backend()).totals(
+            *sides, Lists(*(part.host for part in lists))
+        )
         out.host[:] = np.inf
         out.host[:, : costs.shape[1]] = costs
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from tslearn import metrics
 
-from skdtwnys._engine import measures
+from skdtwnys._engine import backends, measures
 from skdtwnys._engine.packed import count
 from skdtwnys._validation import read_collection, resolve_measure
 from skdtwnys.distances import dtw, dtw_path, pairwise_dtw
@@ -60,14 +60,14 @@ def test_blocks_cover_the_matrix_and_each_pair_once(monkeypatch, longest):
     X = naive.walks(150, 8, longest)
     expected = pairwise_dtw(X, X)
     computed = []
-    original = measures.block_costs
+    original = backends.block_totals
 
     def counting(queries, collection, lists, *rest):
         computed.append((lists.stops - lists.starts).sum())
         original(queries, collection, lists, *rest)
 
-    monkeypatch.setattr(measures, "block_costs", counting)
-    monkeypatch.setattr(measures.Measure, "block_cells", 2e5)
+    monkeypatch.setattr(backends, "block_totals", counting)
+    monkeypatch.setattr(backends.Backend, "block_cells", 2e5)
     assert_array_equal(pairwise_dtw(X, n_jobs=2), expected)
     assert len(computed) > 5
     assert sum(computed) == 150 * 149 // 2
@@ -79,7 +79,7 @@ def test_a_cutoff_changes_only_costs_above_it(seed, channels, ragged, window, sh
     length = 1 + seed % 50
     X = read_collection(naive.walks(90, 1 if ragged else length, length, channels, seed)).series
     queries = read_collection(naive.walks(4, 1, 50, channels, seed + 1)).series
-    measure = resolve_measure(window, "cpu")
+    measure = resolve_measure(window, "cpu", "dtw", None)
     lists = measures.against_all(np.arange(4), np.arange(count(X)))
     full = measure.costs(queries, X, lists)
     cutoffs = np.quantile(full, share**3, axis=1)
@@ -122,6 +122,7 @@ def test_the_path_has_the_distance_as_its_cost(seed, window):
     assert np.linalg.norm(a[path[:, 0]] - b[path[:, 1]]) == pytest.approx(distance)
 
 
-def test_a_path_too_large_is_refused():
-    with pytest.raises(ValueError, match="400,000,000 cells"):
-        dtw_path(np.zeros(20_000), np.zeros(20_000))
+@given(naive.seeds)
+def test_ties_in_a_path_fall_as_in_tslearn(seed):
+    a, b = (series.round() for series in naive.walks(2, 1, 30, 1, seed))
+    assert dtw_path(a, b)[0].tolist() == list(map(list, metrics.dtw_path(a, b)[0]))

@@ -135,7 +135,9 @@ def test_workers_resolve_the_device_and_the_threads(client, monkeypatch):
         from skdtwnys._validation import options
 
         def report(index, settings, queries, goal):
-            raise LookupError(f"{settings.threads} threads for {type(settings.measure).__name__}")
+            raise LookupError(
+                f"{settings.threads} threads for {type(settings.measure.backend).__name__}"
+            )
 
         patch.object(cuda, "gpu_obstacle", lambda: None).start()
         patch.object(options, "cpu_count", lambda: 7).start()
@@ -149,7 +151,7 @@ def test_workers_resolve_the_device_and_the_threads(client, monkeypatch):
     client.run(pretend)
     try:
         search = DaskDTWNeighbors(1, device="cuda", n_jobs=-1).fit(X)
-        with pytest.raises(LookupError, match="7 threads for CudaMeasure"):
+        with pytest.raises(LookupError, match="7 threads for Cuda"):
             search.kneighbors(np.eye(8))
         with pytest.raises(LookupError, match="4 threads"):
             search.set_params(n_jobs=4).kneighbors(np.eye(8))

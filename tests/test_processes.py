@@ -58,8 +58,9 @@ import tempfile
 def refuse(*arguments, **keywords):
     raise PermissionError
 tempfile.TemporaryFile = refuse  # how numba asks whether a folder is writable
-from skdtwnys.distances import dtw, pair_cost
-print(dtw([0], [3]), pair_cost.stats.cache_path)
+from skdtwnys._kernels.elastic.diagonals import pair_total
+from skdtwnys.distances import dtw
+print(dtw([0], [3]), pair_total.stats.cache_path)
 """
     assert run("-c", script) == "3.0 None\n"
 
@@ -93,7 +94,7 @@ def test_ctrl_c_stops_between_small_blocks_and_keeps_the_old_fit(monkeypatch, n_
     model = DTWNeighborsClassifier(1, n_jobs=n_jobs).fit(X[:20], y[:20])
     embedding = NystromDTWEmbedding(n_landmarks=2000, n_jobs=n_jobs).fit(X[:20])
     before = model.predict(X[:30]), embedding.transform(X[:3])
-    pairs, costs = [], Measure.costs
+    pairs, costs = [], Measure.totals
 
     def interrupting(measure, queries, collection, lists, *rest):
         pairs.append((lists.stops - lists.starts).sum())
@@ -108,7 +109,7 @@ def test_ctrl_c_stops_between_small_blocks_and_keeps_the_old_fit(monkeypatch, n_
         lambda X, _: pairwise_dtw(X, n_jobs=n_jobs),
     ]
     with monkeypatch.context() as patch:
-        patch.setattr(Measure, "costs", interrupting)
+        patch.setattr(Measure, "totals", interrupting)
         for job in jobs:
             pairs.clear()
             with pytest.raises(KeyboardInterrupt):

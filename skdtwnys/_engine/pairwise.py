@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from skdtwnys._engine.measures import Measure, against_all
-from skdtwnys._engine.packed import astype, count, lengths, mean_length
-from skdtwnys._engine.precision import true_distances
+from skdtwnys._engine.packed import astype, count, lengths, mean_length, pack
+from skdtwnys._engine.precision import SAFE_RANGE, true_distances
+from skdtwnys._engine.rules import rule_for
 from skdtwnys._engine.schedule import run_blocks, spans
+from skdtwnys._kernels.elastic.diagonals import pair_total
 from skdtwnys._kernels.layout import Lists, Packed
 from skdtwnys._memory import check_memory
 from skdtwnys._progress import Advance, silent
@@ -22,13 +24,13 @@ def cross_distances(
     """Distances of shape (len(X), len(Y)). `advance` is told of finished pairs."""
     dtype = np.result_type(X.values, Y.values)
     _check_room(count(X), count(Y), dtype)
-    X, Y = astype(X, dtype), astype(Y, dtype)
-    if len(X.values) * len(Y.values) < _SMALL_JOB and measure.is_dtw:
+    X, Y = (astype(measure.metric.prepared(side), dtype) for side in (X, Y))
+    if len(X.values) * len(Y.values) < _SMALL_JOB and measure.backend.is_compiled:
         out = true_distances(measure, X, Y, against_all(np.arange(count(X)), np.arange(count(Y))))
         advance(out.size)
         return out
     out = matrix = np.empty((count(X), count(Y)), dtype)
-    if measure.is_dtw and _lane_waste(X) < 0.9 * _lane_waste(Y):
+    if measure.metric.is_symmetric and _lane_waste(X) < 0.9 * _lane_waste(Y):
         X, Y, matrix = Y, X, out.T
     row_ids, column_ids = _shortest_first(X), _shortest_first(Y)
 
@@ -46,12 +48,28 @@ def cross_distances(
     return out
 
 
+def pair_distance(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> float:
+    """The distance between two flat series of one precision, in a microsecond if they are short."""
+    metric = measure.metric
+    is_as_needed = not (metric.prepares or (x.itemsize == 4 and metric.needs_float64))
+    if is_as_needed and measure.backend.is_compiled:
+        n, m = len(x) // channels, len(y) // channels
+        rule = rule_for(metric, x.dtype, channels, max(n, m), "pairs")
+        distance = float(metric.distances(pair_total(x, y, channels, measure.window, rule), n, m))
+        least, most = SAFE_RANGE[x.itemsize]
+        if least <= distance <= most or not metric.is_scalable or x.tobytes() == y.tobytes():
+            return distance
+    X, Y = (pack(values, np.array([0, len(values)]), channels) for values in (x, y))
+    return float(cross_distances(measure, X, Y)[0, 0])
+
+
 def self_distances(
     measure: Measure, X: Packed, threads: int = 1, advance: Advance = silent
 ) -> np.ndarray:
     """Distances of shape (len(X), len(X)), each pair computed once."""
     _check_room(count(X), count(X), X.values.dtype)
     out = np.zeros((count(X), count(X)), X.values.dtype)
+    X = measure.metric.prepared(X)
     ids = _shortest_first(X)
 
     def fill(block: tuple[int, int, int, int]) -> int:
@@ -99,11 +117,11 @@ def _blocks(
     row_steps = np.cumsum(lengths(X, row_ids))
     row_length, column_lengths = mean_length(X), lengths(Y, column_ids)
     cells = measure.typical_cells(X, Y)
-    pairs = min(measure.block_cells / cells, measure.block_pairs)
+    pairs = min(measure.backend.block_cells / cells, measure.backend.block_pairs)
     width = max(pairs**0.5, pairs / len(row_ids))
     for left, right in spans(len(column_ids), max(1, round(width / _TILE)) * _TILE):
         cells = measure.pair_cells(row_length, column_lengths[left:right].mean(), X.channels)
-        steps = row_length * min(pairs, measure.block_cells / cells) / (right - left)
+        steps = row_length * min(pairs, measure.backend.block_cells / cells) / (right - left)
         top = 0
         while top < len(row_ids):
             done = row_steps[top - 1] if top else 0

@@ -21,21 +21,32 @@ def fill_stand_ins(values: np.ndarray, centre: np.ndarray, exponent: int, out: n
 
 @jit(_nrt=False)
 def fill_error_bounds(
-    values: np.ndarray, offsets: np.ndarray, channels: int, longest: int, bounds: np.ndarray
+    values: np.ndarray,
+    offsets: np.ndarray,
+    channels: int,
+    longest: int,
+    power: int,
+    reach: float,
+    bounds: np.ndarray,
 ) -> None:
     """For each query, a *slack* to add to a distance between stand-ins, and a *stretch* for both.
 
     Rounding moves a value by a share of its size, and a series' value is no further from zero than
     the query's plus their difference. So a distance moves by at most a slack set by the query's
     size, plus a share of itself that also covers rounding in the sums.
+
+    If a metric sums distances (`power` 1) and not their squares, the errors of its steps add up in
+    full, and each step may compare two pairs of values, one of them as large as `reach`.
     """
     for query in range(len(bounds)):
-        size = 0.0
+        size = reach
         for at in range(offsets[query], offsets[query + 1]):
             size = max(size, abs(values[np.uintp(at)]))
         path_values = offsets[query + 1] - offsets[query] + longest * channels
         slack = np.sqrt(path_values) * (5 * _ROUNDING * size + 1e-18)
         additions = path_values / min(channels, 8) + 4 * channels + 16
+        if power == 1:
+            slack, additions = 2 * np.sqrt(path_values) * slack, additions + 4 * path_values
         bounds[query, 0] = np.inf if size > TRUSTED else slack
         bounds[query, 1] = np.exp(min(4 * _ROUNDING * additions, 100))
 

@@ -48,7 +48,7 @@ def _indices(values: Any) -> ir.Constant:
     return ir.Constant(ir.VectorType(_INT32, len(values)), values)
 
 
-def _repeat(builder: Any, scalar: Any, count: int) -> Any:
+def repeat(builder: Any, scalar: Any, count: int) -> Any:
     single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _INT32(0))
     return builder.shuffle_vector(single, single, _indices([0] * count))
 
@@ -62,7 +62,13 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: Any) -> Any:
+def call_llvm(builder: Any, name: str, vectors: list[Any]) -> Any:
+    """One of LLVM's elementwise functions."""
+    kind = vectors[0].type
+    return _call(builder, f"llvm.{name}.{_suffix(kind)}", kind, vectors)
+
+
+def address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: Any) -> Any:
     """Pointer to `count` elements at `at`. numba's own bounds check cannot see vector access."""
     view = context.make_array(kind)(context, builder, array)
     if config.BOUNDSCHECK:
@@ -72,8 +78,14 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: 
     return builder.gep(view.data, [at], inbounds=True)
 
 
+def load_vector(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    vector = context.get_value_type(Vector(kind.dtype))
+    pointer = address(context, builder, kind, array, at, at.type(vector.count))
+    return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4, typ=vector)
+
+
 def _store(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any) -> None:
-    pointer = _address(context, builder, kind, array, at, at.type(vector.type.count))
+    pointer = address(context, builder, kind, array, at, at.type(vector.type.count))
     builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=4)
 
 
@@ -83,9 +95,9 @@ def _load_some(
     """Load `count` elements, touching no memory past them, and take the rest from `fill`."""
     width = count.type(fill.type.count)
     count = builder.select(builder.icmp_signed("<", count, width), count, width)
-    limit = _repeat(builder, builder.trunc(count, _INT32), fill.type.count)
+    limit = repeat(builder, builder.trunc(count, _INT32), fill.type.count)
     mask = builder.icmp_signed("<", _indices(range(fill.type.count)), limit)
-    pointer = _address(context, builder, kind, array, at, count)
+    pointer = address(context, builder, kind, array, at, count)
     pointer = builder.bitcast(pointer, fill.type.as_pointer())
     name = f"llvm.masked.load.{_suffix(fill.type)}.p0"
     return _call(builder, name, fill.type, [pointer, _INT32(4), mask, fill])
@@ -104,7 +116,7 @@ def splat(typing: Any, array: Any, value: Any) -> Any:
     vector = Vector(array.dtype)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _repeat(builder, arguments[1], vector.lanes)
+        return repeat(builder, arguments[1], vector.lanes)
 
     return vector(array, array.dtype), build
 
@@ -114,10 +126,7 @@ def load(typing: Any, array: Any, at: Any) -> Any:
     vector = Vector(array.dtype)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source, at = arguments
-        pointer = _address(context, builder, array, source, at, at.type(vector.lanes))
-        kind = context.get_value_type(vector)
-        return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=4, typ=kind)
+        return load_vector(context, builder, array, *arguments)
 
     return vector(array, types.intp), build
 
@@ -193,8 +202,7 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the CPU can."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = arguments[0].type
-        return _call(builder, f"llvm.fmuladd.{_suffix(kind)}", kind, list(arguments))
+        return call_llvm(builder, "fmuladd", list(arguments))
 
     return a(a, b, c), build
 
@@ -256,10 +264,10 @@ def transpose(typing: Any, source: Any, starts: Any, stops: Any, at: Any, target
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         values, first, last, offset, tile = arguments
         index = offset.type
-        infinite = _repeat(builder, context.get_constant(source.dtype, float("inf")), side)
+        infinite = repeat(builder, context.get_constant(source.dtype, float("inf")), side)
 
         def entry(array: Any, lane: int) -> Any:
-            return builder.load(_address(context, builder, starts, array, index(lane), index(1)))
+            return builder.load(address(context, builder, starts, array, index(lane), index(1)))
 
         def run_of(lane: int) -> Any:
             start = builder.add(entry(first, lane), offset)

@@ -92,6 +92,16 @@ def _dynamics_from_4(state: State) -> State:
     return {"_longest_run": None}
 
 
+def _metric_from_4(state: State) -> State:
+    if "_fitted_distance" not in state:
+        return {"metric_params": None}
+    return {"metric_params": None, "_fitted_distance": (*state["_fitted_distance"], None)}
+
+
+def _search_from_4(state: State) -> State:
+    return {"_index": state["_index"] | {"originals": None}}
+
+
 def _embedding_from_2(state: State) -> State:
     return {"_is_bounded": False}
 
@@ -130,5 +140,5 @@ MIGRATIONS: dict[int, dict[str, Callable[[State], State]]] = {
     1: {"A_": _dynamics_from_1},
     2: {"A_": _dynamics_from_2, "landmark_indices_": _embedding_from_2, "_index": _search_from_2},
     3: {"A_": _dynamics_from_3},
-    4: {"A_": _dynamics_from_4},
+    4: {"A_": _dynamics_from_4, "metric": _metric_from_4, "_index": _search_from_4},
 }

@@ -21,7 +21,7 @@ from skdtwnys._search.approximate.copies import hash_table
 from skdtwnys._search.approximate.sketch import Sketch, build_sketch
 from skdtwnys._search.approximate.stopping import MOST_K
 from skdtwnys._search.approximate.vector_index import SMALLEST_INDEXED, VectorIndex, has_faiss
-from skdtwnys._search.collection import Collection, Screen
+from skdtwnys._search.collection import Screen
 from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal
 from skdtwnys._search.scan import settle
@@ -34,11 +34,12 @@ _PLAIN_PROBES, _NOISY_PROBES, _HELD_OUT_PROBES = 128, 96, 64
 
 
 def build_index(settings: Settings, series: Packed, random: np.random.RandomState) -> Index:
-    collection = Collection.of(series)
-    n, measure = len(collection), settings.measure
-    index = Index(collection, built_size=n)
+    measure = settings.measure
+    measure.metric.constants(series.channels)  # raises if they do not suit the channels
+    index = Index.of(series, measure.metric)
+    collection, series, n = index.collection, index.collection.series, index.built_size
     if settings.n_candidates is None and (
-        n < SMALLEST_EMBEDDED or (settings.recall == 1 and not measure.is_dtw)
+        n < SMALLEST_EMBEDDED or (settings.recall == 1 and not measure.backend.is_compiled)
     ):
         return index
 
@@ -50,8 +51,7 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
     shuffled = shuffled_ids(series, random)
     with progress(settings.verbose, "Embedding", n * n_landmarks) as advance:
         sketch = build_sketch(
-            measure,
-            collection.screened(measure),
+            *collection.screened(measure),
             shuffled,
             n_landmarks,
             settings.method,
@@ -81,11 +81,13 @@ def grow_index(
 
     Building afresh at a fixed rate of growth bounds that scan, and keeps the cost amortised.
     """
-    collection = index.collection.extended(series)
-    reaches_embedding = index.built_size < SMALLEST_EMBEDDED <= len(collection)
-    if len(collection) >= 1.5 * index.built_size or reaches_embedding:
-        return build_index(settings, collection.series, random)
-    return replace(index, collection=collection)
+    metric = settings.measure.metric
+    grown = index.extended(series, metric)
+    before, after = (metric.can_screen(each.collection.longest) for each in (index, grown))
+    reaches_embedding = index.built_size < SMALLEST_EMBEDDED <= len(grown.collection)
+    if len(grown.collection) >= 1.5 * index.built_size or reaches_embedding or before != after:
+        return build_index(settings, grown.stored, random)
+    return grown
 
 
 def _landmark_count(settings: Settings, n: int) -> int:
@@ -180,12 +182,15 @@ def _adopt_if_faster(
 
     recall, examined, scanned = _over_probes(trial, index, settings, sources, advance).mean(axis=0)
 
-    # Work in cells. Bounds and abandoning leave a scan about a quarter of each pair; ranking a
+    # Work in cells. Abandoning leaves a scan half of each pair, and bounds a quarter; ranking a
     # series costs about 30 cells, and a query's regressions about 2 million.
     series, measure = index.collection.series, settings.measure
     length = mean_length(series)
     pair = measure.typical_cells(series, series)
-    scan = n * (pair / 4 + 150 + 2 * length * series.channels if measure.is_dtw else pair)
+    share = 4 if measure.metric.has_envelope_bound else 2
+    scan = n * (
+        pair / share + 150 + 2 * length * series.channels if measure.backend.is_compiled else pair
+    )
     walk = (len(sketch.landmarks) + examined) * pair + 30 * n + 2e6
     if walk + scanned * scan >= scan:
         return index

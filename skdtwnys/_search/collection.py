@@ -3,7 +3,7 @@
 Searches compare stand-ins, twice as fast, then measure the few close calls on the real values.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from skdtwnys._engine.measures import Measure
 from skdtwnys._engine.packed import count, lengths, with_values
+from skdtwnys._engine.precision import Unscreened
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._kernels.screening import TRUSTED, cutoffs_above, fill_error_bounds, fill_stand_ins
 from skdtwnys._search.growing import Growing
@@ -62,11 +63,18 @@ class Collection:
     def series(self) -> Packed:
         return Packed(self.values.array, self.offsets.array, len(self.centre))
 
-    def screened(self, measure: Measure) -> Packed:
-        """The series as a search compares them. Only for DTW is the error of stand-ins known."""
-        if self.stand_ins is None or not measure.is_dtw:
-            return self.series
-        return Packed(self.stand_ins.array, self.offsets.array, len(self.centre))
+    def screened(self, measure: Measure) -> tuple[Measure, Packed]:
+        """The measure and the series with which a search compares."""
+        if not measure.metric.can_screen(self.longest):
+            exponent = self.exponent if measure.metric.is_scalable else 0
+            return Unscreened(
+                measure.metric, measure.window, measure.backend, exponent
+            ), self.series
+        metric = measure.metric.rescaled(self.exponent, self.centre)
+        measure = measure if metric is measure.metric else replace(measure, metric=metric)
+        if self.stand_ins is None:
+            return measure, self.series
+        return measure, Packed(self.stand_ins.array, self.offsets.array, len(self.centre))
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -92,17 +100,19 @@ class Screen:
     """A block of queries as a search compares them, and how far that can be from the truth."""
 
     def __init__(self, collection: Collection, measure: Measure, queries: Packed) -> None:
-        self.collection, self.measure, self.exact_queries = collection, measure, queries
-        self.series = collection.screened(measure)
-        if not measure.is_dtw:
-            self.queries, self._exponent = queries, 0
+        self.collection, self.exact_measure, self.exact_queries = collection, measure, queries
+        self.measure, self.series = collection.screened(measure)
+        if isinstance(self.measure, Unscreened):
+            self.queries, self._exponent, self._trusted = queries, self.measure.exponent, np.inf
             self._bounds = np.tile([0, 1 + 1e-9], (count(queries), 1))
             return
-        self._exponent = collection.exponent
+        self._exponent, self._trusted = collection.exponent, TRUSTED
         values = _stand_ins(queries.values, collection.centre, collection.exponent)
         self.queries = with_values(queries, values)
-        self._bounds = np.empty((count(queries), 2))
-        fill_error_bounds(*self.queries, collection.longest, self._bounds)
+        self._bounds, metric = np.empty((count(queries), 2)), self.measure.metric
+        fill_error_bounds(
+            *self.queries, collection.longest, metric.power, metric.reach, self._bounds
+        )
 
     def cost_of(self, distances: Any) -> np.ndarray:
         with np.errstate(over="ignore", under="ignore"):
@@ -110,8 +120,7 @@ class Screen:
 
     def cutoffs(self, rows: np.ndarray, costs: np.ndarray) -> np.ndarray:
         """Screened costs above which a series is surely further than one screened at `costs`."""
-        trusted = TRUSTED if self.measure.is_dtw else np.inf
-        return cutoffs_above(costs, rows, self._bounds, trusted)
+        return cutoffs_above(costs, rows, self._bounds, self._trusted)
 
 
 @lru_cache(maxsize=16)

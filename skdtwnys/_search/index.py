@@ -1,12 +1,13 @@
 """The search core under every neighbours estimator: what is stored, and how a query is routed."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from skdtwnys._engine.measures import Measure
+from skdtwnys._engine.metrics.base import Metric
 from skdtwnys._engine.packed import count, section
 from skdtwnys._engine.schedule import run_blocks, spans, working_bytes
 from skdtwnys._kernels.layout import Packed
@@ -16,6 +17,7 @@ from skdtwnys._search.approximate.copies import copies, hash_table
 from skdtwnys._search.approximate.sketch import Sketch
 from skdtwnys._search.approximate.stopping import MOST_K
 from skdtwnys._search.collection import Collection, Screen
+from skdtwnys._search.growing import Growing
 from skdtwnys._search.matches import Goal, Matches
 from skdtwnys._search.scan import LEAST_CHUNK, brute_force, settle
 from skdtwnys._search.strategies import search_adaptively, search_exactly, search_shortlist
@@ -43,7 +45,7 @@ class Settings(NamedTuple):
 
     def on_this_machine(self) -> "Settings":
         """For a worker, whose cores and GPU are not those of its client."""
-        self.measure.check_available()
+        self.measure.backend.check_available()
         return self._replace(threads=resolve_threads(self.n_jobs))
 
     def with_room_for_self(self) -> "Settings":
@@ -59,6 +61,35 @@ class Index:
     calibration: Calibration | None = None  # None where the exact search is the better one
     recall: float = 1.0
     built_size: int = 0
+    originals: tuple[Growing, Growing] | None = None  # values and offsets, if the metric prepares
+
+    @classmethod
+    def of(cls, series: Packed, metric: Metric) -> Self:
+        originals = (Growing(series.values), Growing(series.offsets)) if metric.prepares else None
+        collection = Collection.of(metric.prepared(series))
+        return cls(collection, built_size=len(collection), originals=originals)
+
+    @property
+    def stored(self) -> Packed:
+        """The series as the user gave them."""
+        series = self.collection.series
+        if not self.originals:
+            return series
+        return Packed(self.originals[0].array, self.originals[1].array, series.channels)
+
+    def extended(self, series: Packed, metric: Metric) -> Self:
+        collection, originals = self.collection.extended(metric.prepared(series)), self.originals
+        if originals:
+            values, offsets = originals
+            new_offsets = series.offsets[1:] + len(values.array)
+            originals = values.extended(series.values), offsets.extended(new_offsets)
+        return replace(self, collection=collection, originals=originals)
+
+    def for_another(self, metric: Metric) -> "Index":
+        """For a new metric or window, only the stored series are still of use."""
+        if metric.prepares or self.originals:
+            return replace(Index.of(self.stored, metric), built_size=0)
+        return Index(self.collection)
 
     def search(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
         if settings.n_candidates is not None and self.sketch is None:
@@ -70,6 +101,7 @@ class Index:
         def answer(block: Packed, _: slice) -> Matches:
             return self.answer(settings, block, goal)
 
+        queries = settings.measure.metric.prepared(queries)
         with progress(settings.verbose, "Queries", count(queries)) as advance:
             return Matches.collected(self.map_blocks(answer, settings, queries, advance))
 
@@ -112,7 +144,9 @@ class Index:
             size = min(
                 _BLOCK_QUERIES,
                 -(-count(queries) // (settings.threads * min(settings.threads, 2))),
-                max(1, int(min(16 * measure.block_cells / largest_step, memory / (12 * n)))),
+                max(
+                    1, int(min(16 * measure.backend.block_cells / largest_step, memory / (12 * n)))
+                ),
             )
 
         def run(span: tuple[int, int]) -> tuple[Result, int]:
@@ -135,6 +169,7 @@ class Index:
             "calibration": self.calibration and self.calibration.to_state(),
             "recall": self.recall,
             "built_size": self.built_size,
+            "originals": self.originals and [part.array for part in self.originals],
         }
 
     @classmethod
@@ -144,4 +179,7 @@ class Index:
         if sketch and hashes is None:
             hashes = hash_table(collection.series, len(sketch.features))
         calibration = state["calibration"] and Calibration.from_state(state["calibration"])
-        return cls(collection, sketch, hashes, calibration, state["recall"], state["built_size"])
+        originals = state["originals"] and tuple(map(Growing, state["originals"]))
+        return cls(
+            collection, sketch, hashes, calibration, state["recall"], state["built_size"], originals
+        )

@@ -25,7 +25,8 @@ def scan(
     # A chunk stays in cache while the block of queries visits it.
     largest = int(
         min(
-            measure.block_pairs // 16, max(LEAST_CHUNK, 8 * measure.block_cells / cells / len(rows))
+            measure.backend.block_pairs // 16,
+            max(LEAST_CHUNK, 8 * measure.backend.block_cells / cells / len(rows)),
         )
     )
     largest = min(largest, max(LEAST_CHUNK, (n - start) // 6))  # the cutoff tightens in between
@@ -70,7 +71,7 @@ def settle(screen: Screen, contenders: np.ndarray, goal: Goal) -> Matches:
     counts = np.bincount(owners, minlength=count(queries))
     bounds = offsets_of(counts)
     lists = Lists(np.arange(len(counts)), ids, bounds[:-1], bounds[1:])
-    return _best_listed(screen.measure, queries, series, lists, goal)
+    return _best_listed(screen.exact_measure, queries, series, lists, goal)
 
 
 def brute_force(measure: Measure, queries: Packed, series: Packed, goal: Goal) -> Matches:

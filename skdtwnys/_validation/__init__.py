@@ -3,6 +3,8 @@
 from skdtwnys._validation.fitted import read_for_fit, read_like_fit
 from skdtwnys._validation.options import (
     check_window,
+    distance_of,
+    has_distance,
     read_measure,
     resolve_measure,
     resolve_threads,
@@ -15,6 +17,8 @@ __all__ = [
     "check_channels",
     "check_pairing",
     "check_window",
+    "distance_of",
+    "has_distance",
     "read_collection",
     "read_for_fit",
     "read_like_fit",

@@ -19,7 +19,7 @@ from skdtwnys._kernels.layout import Packed
 from skdtwnys._progress import Advance, progress
 from skdtwnys._search.index import Settings
 from skdtwnys._search.matches import Goal, Matches
-from skdtwnys._validation import check_channels
+from skdtwnys._validation import check_channels, distance_of, has_distance
 from skdtwnys.distributed._shards import (
     Summary,
     build_shard,
@@ -113,7 +113,7 @@ class DaskDTWNeighbors(Search):
                 for _ in as_completed(reports, with_results=True):
                     advance(1)
             built = zip(shards, client.gather(reports), strict=True)
-            self._adopt(held + [_Held(*pair, self._distance) for pair in built if pair[1]])
+            self._adopt(held + [_Held(*pair, distance_of(self)) for pair in built if pair[1]])
         return self
 
     def _adopt(self, held: list[_Held]) -> None:
@@ -175,7 +175,7 @@ class DaskDTWNeighbors(Search):
         widen = not all(each.summary.is_float32 for each in self._shards)
         first_ids = {}
         for (shard, _, distance), start in zip(self._shards, self._first_ids, strict=True):
-            arguments = shard, block, settings, goal, not self._is_still(distance), widen
+            arguments = shard, block, settings, goal, not has_distance(self, distance), widen
             first_ids[block.client.submit(search_shard, *arguments, pure=False)] = start
         best: list[Matches] = []
         with _cancelled_on_failure(block.client, list(first_ids)):

@@ -21,7 +21,7 @@ class Shard:
 
     def __sizeof__(self) -> int:
         """Tells Dask that a shard is heavy, so that queries travel to it."""
-        return 2 * self.index.collection.series.values.nbytes
+        return 2 * self.index.stored.values.nbytes
 
 
 class Summary(NamedTuple):
@@ -49,7 +49,7 @@ def build_shard(
 def summarise(shard: Shard | None) -> Summary | None:
     if shard is None:
         return None
-    index, series = shard.index, shard.index.collection.series
+    index, series = shard.index, shard.index.stored
     is_float32 = series.values.dtype == np.float32
     return Summary(
         len(index.collection),
@@ -62,17 +62,17 @@ def summarise(shard: Shard | None) -> Summary | None:
 
 
 def own_series(shard: Shard, start: int, stop: int) -> Packed:
-    return section(shard.index.collection.series, start, stop)
+    return section(shard.index.stored, start, stop)
 
 
 def chosen_series(shard: Shard, ids: np.ndarray) -> list[np.ndarray]:
-    return unpack(shard.index.collection.series, ids)
+    return unpack(shard.index.stored, ids)
 
 
 def search_shard(
     shard: Shard, queries: Packed, settings: Settings, goal: Goal, stale: bool, widen: bool
 ) -> Matches:
     """`stale`: the distance has changed since fit. `widen`: some other shard is float64."""
-    index = Index(shard.index.collection) if stale else shard.index
+    index = shard.index.for_another(settings.measure.metric) if stale else shard.index
     queries, settings = pack(*queries), settings.on_this_machine()
     return index.search(settings, astype(queries, np.float64) if widen else queries, goal)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skdtwnys._atomic import atomic
 from skdtwnys._base import Estimator
+from skdtwnys._engine.metrics import METRICS
 from skdtwnys._engine.packed import count, pack, section, take, unpack
 from skdtwnys._engine.pairwise import cross_distances, self_distances
 from skdtwnys._engine.schedule import spans, working_bytes
@@ -19,7 +20,14 @@ from skdtwnys._kernels.layout import Packed
 from skdtwnys._memory import check_memory
 from skdtwnys._parameters import check_choice, check_count, is_number
 from skdtwnys._progress import progress
-from skdtwnys._validation import read_for_fit, read_like_fit, resolve_measure, resolve_threads
+from skdtwnys._validation import (
+    distance_of,
+    has_distance,
+    read_for_fit,
+    read_like_fit,
+    resolve_measure,
+    resolve_threads,
+)
 from skdtwnys.embedding._landmarks import MAX_LANDMARKS, check_landmark_count, shuffled_ids
 from skdtwnys.embedding._laplacian import Eigenmap, fit_eigenmap, without_rough_axes
 from skdtwnys.embedding._mds import Scaling, bounded, fit_scaling, without_unstable_axes
@@ -47,15 +55,17 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
     bandwidth : float or None, default=None
         For ``"le"``: t in the edge weight ``exp(-d² / t)``. None is the median d² of the edges,
         and ``np.inf`` gives 0/1 weights.
-    metric : "dtw", "precomputed" or callable, default="dtw"
-        A callable takes two arrays of shape (length, channels) and returns their distance. With
-        ``"precomputed"``, X holds distances to the training series, a column for each.
+    metric : str or callable, default="dtw"
+        As in :func:`~skdtwnys.distances.distance`. With ``"precomputed"``, X holds distances to the
+        training series, a column for each.
+    metric_params : dict or None, default=None
+        The metric's parameters, such as ``{"c": 0.5}`` for ``"msm"``.
     window : int, float or None, default=None
         Sakoe-Chiba radius, as in :func:`~skdtwnys.distances.dtw`.
     n_jobs : int or None, default=None
         Threads. None is one, and -1 is all cores.
     device : {"cpu", "cuda"}, default="cpu"
-        Where DTW is computed.
+        Where distances are computed.
     random_state : int, RandomState or None, default=None
         Seeds the choice of landmarks.
     verbose : bool, default=False
@@ -97,6 +107,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         n_neighbors: int | None = None,
         bandwidth: float | None = None,
         metric: str | Callable[[np.ndarray, np.ndarray], float] = "dtw",
+        metric_params: dict[str, Any] | None = None,
         window: int | float | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -109,6 +120,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         self.n_neighbors = n_neighbors
         self.bandwidth = bandwidth
         self.metric = metric
+        self.metric_params = metric_params
         self.window = window
         self.n_jobs = n_jobs
         self.device = device
@@ -137,7 +149,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         else:
             distances = self._choose_among_series(X, y, random)
         self._embed_landmarks(distances)
-        self._fitted_distance = self.metric, self.window
+        self._fitted_distance = distance_of(self)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -153,9 +165,8 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         coordinates : ndarray of shape (n_series, n_components)
         """
         check_is_fitted(self)
-        metric, window = self._fitted_distance
-        if (metric, window, type(window)) != (self.metric, self.window, type(self.window)):
-            raise ValueError("metric or window has changed since fit; fit again.")
+        if not has_distance(self, self._fitted_distance):
+            raise ValueError("metric, metric_params or window has changed since fit; fit again.")
         if self._is_precomputed:
             distances = self._read_distances(X, reset=False)
             self._check_room(len(distances))
@@ -163,13 +174,13 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
 
         reading = read_like_fit(self, X)
         series, landmarks = reading.series, pack(*self._landmarks)
-        measure = resolve_measure(self.window, self.device, self.metric)
+        measure = resolve_measure(self.window, self.device, self.metric, self.metric_params)
         threads = resolve_threads(self.n_jobs)
         self._check_room(count(series))
         coordinates = np.empty((count(series), self._n_features_out))
         widest = max(count(landmarks), self._n_features_out)
         rows = max(1, min(_BLOCK_VALUES, working_bytes() // 64) // widest)
-        with progress(self.verbose, "DTW pairs", count(series) * count(landmarks)) as advance:
+        with progress(self.verbose, "Pairs", count(series) * count(landmarks)) as advance:
             for start, stop in spans(count(series), rows):
                 block = section(series, start, stop)
                 distances = cross_distances(measure, block, landmarks, threads, advance)
@@ -190,7 +201,8 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
     @property
     def _is_euclidean(self) -> bool:
         """Then MDS is PCA: a projection, which cannot make any distance longer."""
-        return self.window == 0 and np.ptp(np.diff(self._landmarks[1])) == 0
+        is_squared = self.metric in ("dtw", "ddtw", "wdtw", "adtw")
+        return is_squared and self.window == 0 and np.ptp(np.diff(self._landmarks[1])) == 0
 
     @property
     def _n_features_out(self) -> int:
@@ -209,9 +221,9 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         if self.bandwidth is not None and not (is_number(self.bandwidth) and self.bandwidth > 0):
             raise ValueError(f"bandwidth must be None or a number > 0; got {self.bandwidth!r}.")
         if not callable(self.metric):
-            check_choice("metric", self.metric, ("dtw", "precomputed"))
-        if self._is_precomputed and self.window is not None:
-            raise ValueError("window cannot apply to precomputed distances; leave it None.")
+            check_choice("metric", self.metric, (*METRICS, "precomputed"))
+        if self._is_precomputed and (self.window is not None or self.metric_params):
+            raise ValueError("window and metric_params cannot apply to precomputed distances.")
 
     def _check_room(self, n_series: int) -> None:
         width = self._n_features_out
@@ -219,13 +231,13 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         check_memory(8 * width * n_series, what, "Lower n_components, or transform in batches.")
 
     def _choose_among_series(self, X: Any, y: Any, random: np.random.RandomState) -> np.ndarray:
-        measure = resolve_measure(self.window, self.device, self.metric)
+        measure = resolve_measure(self.window, self.device, self.metric, self.metric_params)
         series = read_for_fit(self, X, y).series
         self.landmark_indices_ = shuffled_ids(series, random)[: self.n_landmarks].copy()
         check_landmark_count(len(self.landmark_indices_))
         landmarks = take(series, self.landmark_indices_)
         self._landmarks = landmarks.values, landmarks.offsets, landmarks.channels
-        with progress(self.verbose, "DTW pairs", math.comb(count(landmarks), 2)) as advance:
+        with progress(self.verbose, "Pairs", math.comb(count(landmarks), 2)) as advance:
             return self_distances(measure, landmarks, resolve_threads(self.n_jobs), advance)
 
     def _choose_among_precomputed(self, X: Any, random: np.random.RandomState) -> np.ndarray:

@@ -14,8 +14,8 @@ from skdtwnys._saving import Part
 from skdtwnys._search.building import build_index, grow_index
 from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal, Matches
-from skdtwnys._validation import read_for_fit, read_like_fit
-from skdtwnys.distances import dtw_path
+from skdtwnys._validation import distance_of, has_distance, read_for_fit, read_like_fit
+from skdtwnys.distances import alignment, alignments
 from skdtwnys.neighbors._queries import NearestQueries
 
 
@@ -70,7 +70,7 @@ class NeighborsBase(NearestQueries):
             self._table_width: int | None = None
         self._store_targets(y, count(reading.series), append=True)
         random = check_random_state(self.random_state)
-        self._adopt(grow_index(self._usable_index(), settings, reading.series, random))
+        self._adopt(grow_index(self._usable_index(settings), settings, reading.series, random))
         return self
 
     def get_series(self, indices: ArrayLike) -> Any:
@@ -97,27 +97,29 @@ class NeighborsBase(NearestQueries):
         found = [series.copy() for series in self._stored(ids.astype(np.int64).ravel())]
         return found if ids.ndim else found[0]
 
-    def align(self, query: ArrayLike, index: int) -> tuple[np.ndarray, float]:
-        """Show why a query matched a stored series: their DTW alignment under the same window.
+    def align(self, query: ArrayLike, index: ArrayLike) -> tuple[Any, Any]:
+        """Show why a query matched stored series: their alignment, under the search's own metric.
 
         Parameters
         ----------
         query : array-like of shape (length,) or (length, channels)
             One series.
-        index : int
-            Position of the stored series.
+        index : int, or array-like of shape (n_series,)
+            Positions of stored series.
 
         Returns
         -------
-        path : ndarray of shape (n_matches, 2)
-            Pairs of a step of the query and a step of the stored series.
-        distance : float
+        path : ndarray of shape (n_matches, 2), or a list of them for several indices
+            Pairs of a step of the query and a step of the stored series, as from
+            :func:`~skdtwnys.distances.alignment`.
+        distance : float, or ndarray of shape (n_series,)
         """
-        (neighbor,) = self.get_series([index])
-        if callable(self.metric):
-            raise ValueError("align needs metric='dtw'; a callable metric gives no path.")
+        neighbors = self.get_series(np.atleast_1d(index))
         (query,) = unpack(read_like_fit(self, [query]).series)
-        return dtw_path(query, neighbor, window=self.window)
+        options = {name: getattr(self, name) for name in ("metric", "metric_params", "window")}
+        if np.ndim(index):
+            return alignments(query, neighbors, n_jobs=self.n_jobs, **options)
+        return alignment(query, neighbors[0], **options)
 
     def _check_own_parameters(self) -> None:
         """Check the parameters that a subclass adds."""
@@ -126,18 +128,17 @@ class NeighborsBase(NearestQueries):
         """Keep y, if a subclass needs it."""
 
     def _adopt(self, index: Index) -> None:
-        self._index, self._fitted_distance = index, self._distance
+        self._index, self._fitted_distance = index, distance_of(self)
         self.n_samples_fit_, self.recall_ = len(index.collection), index.recall
 
-    def _usable_index(self) -> Index:
-        """After `set_params` changes the distance, only the stored series are still of use."""
-        if self._is_still(self._fitted_distance):
+    def _usable_index(self, settings: Settings) -> Index:
+        if has_distance(self, self._fitted_distance):
             return self._index
-        return Index(self._index.collection)
+        return self._index.for_another(settings.measure.metric)
 
     def _stored(self, ids: np.ndarray) -> list[np.ndarray]:
-        return unpack(self._index.collection.series, ids)
+        return unpack(self._index.stored, ids)
 
     def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
-        index = self._usable_index()
-        return index.search(settings, queries or index.collection.series, goal)
+        index = self._usable_index(settings)
+        return index.search(settings, queries or index.stored, goal)

@@ -10,7 +10,7 @@ import numpy as np
 from skdtwnys._base import Estimator
 from skdtwnys._parameters import check_choice, check_count, is_number
 from skdtwnys._search.index import Settings
-from skdtwnys._validation import check_window, read_measure, resolve_threads
+from skdtwnys._validation import read_measure, resolve_threads
 
 Class = TypeVar("Class", bound=type)
 
@@ -29,14 +29,16 @@ n_components : int or "auto", default="auto"
     Width of the embedding.
 n_landmarks : int or "auto", default="auto"
     Series that every query is compared with, to place it in the embedding.
-metric : "dtw" or callable, default="dtw"
-    A callable takes two arrays of shape (length, channels) and returns their distance.
+metric : str or callable, default="dtw"
+    As in :func:`~skdtwnys.distances.distance`.
+metric_params : dict or None, default=None
+    The metric's parameters, such as ``{"c": 0.5}`` for ``"msm"``.
 window : int, float or None, default=None
     Sakoe-Chiba radius, as in :func:`~skdtwnys.distances.dtw`.
 n_jobs : int or None, default=None
     Threads. None is one, and -1 is all cores.
 device : {"cpu", "cuda"}, default="cpu"
-    Where DTW is computed.
+    Where distances are computed.
 random_state : int, RandomState or None, default=None
     Seeds the choice of landmarks and of calibration queries.
 verbose : bool, default=False
@@ -76,25 +78,16 @@ class SearchParameters(Estimator):
     n_components: int | str = "auto"
     n_landmarks: int | str = "auto"
     metric: str | Callable[[np.ndarray, np.ndarray], float] = "dtw"
+    metric_params: dict[str, Any] | None = None
     window: int | float | None = None
     n_jobs: int | None = None
     device: str = "cpu"
     random_state: int | np.random.RandomState | None = None
     verbose: bool = False
 
-    @property
-    def _distance(self) -> tuple[Any, Any]:
-        """What an index is built for. It is saved, so it is in the user's terms, which stay."""
-        return self.metric, self.window
-
-    def _is_still(self, distance: tuple[Any, Any]) -> bool:
-        metric, window = distance
-        is_same = window is self.window or check_window(window) == check_window(self.window)
-        return is_same and metric == self.metric
-
     def _settings(self, n_neighbors: int | None = None) -> Settings:
         settings = self._portable_settings(n_neighbors)
-        settings.measure.check_available()
+        settings.measure.backend.check_available()
         return settings
 
     def _portable_settings(self, n_neighbors: int | None) -> Settings:
@@ -109,7 +102,7 @@ class SearchParameters(Estimator):
         check_count("n_components", self.n_components, also=["auto"])
         check_count("n_landmarks", self.n_landmarks, also=["auto"])
         return Settings(
-            read_measure(self.window, self.device, self.metric),
+            read_measure(self.window, self.device, self.metric, self.metric_params),
             int(k),
             float(self.recall),
             self.n_candidates and int(self.n_candidates),

@@ -49,7 +49,7 @@ class NearestQueries(SearchParameters, ABC):
         Returns
         -------
         distances : ndarray of shape (n_queries, n_neighbors)
-            True DTW distances, if `return_distance`. Rows are sorted by (distance, index).
+            True distances, if `return_distance`. Rows are sorted by (distance, index).
         indices : ndarray of shape (n_queries, n_neighbors)
         """
         settings = self._settings(n_neighbors)
@@ -161,7 +161,7 @@ class RadiusQueries(NearestQueries):
         Returns
         -------
         distances : ndarray of shape (n_queries,) holding arrays
-            True DTW distances, if `return_distance`.
+            True distances, if `return_distance`.
         indices : ndarray of shape (n_queries,) holding arrays
         """
         counts, ids, distances = self._within(X, radius)

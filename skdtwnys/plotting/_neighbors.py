@@ -35,7 +35,7 @@ class NeighborsDisplay:
     neighbors : list of ndarray of shape (length, channels)
         The series that were found.
     paths : list of ndarray of shape (n_matches, 2)
-        Each neighbour's alignment, as from :func:`~skdtwnys.distances.dtw_path`.
+        Each neighbour's alignment, as from :func:`~skdtwnys.distances.alignment`.
     distances : ndarray of shape (n_neighbors,)
         Each neighbour's DTW distance.
     names : list of str, default=None
@@ -117,12 +117,12 @@ class NeighborsDisplay:
         if names is not None:
             all_names = read_names(names, search.n_samples_fit_, "names", "stored series")
             titles = [all_names[index] for index in ids]
-        paths, distances = zip(*(search.align(series, index) for index in ids), strict=True)
+        paths, distances = search.align(series, ids)
         display = cls(
             series,
             search.get_series(ids),
             paths,
-            np.array(distances),
+            distances,
             names=titles,
             channel_names=search._channel_names if channel_names is None else channel_names,
         )
@@ -158,7 +158,7 @@ class NeighborsDisplay:
             elif n_channels > 1:
                 panels[0].set_ylabel(f"channel {channel}")
         for panel, title, distance in zip(self.ax_[0], titles, self.distances, strict=True):
-            panel.set_title(f"{title}\nDTW {distance:.3g}", size="medium", **VERBATIM)
+            panel.set_title(f"{title}\ndistance {distance:.3g}", size="medium", **VERBATIM)
         for panel in self.ax_[-1]:
             panel.set_xlabel("Step")
         return self
@@ -172,6 +172,7 @@ class NeighborsDisplay:
         lift = 1.2 * np.ptp(everything) or 1.0  # the same in the whole row, so heights compare
         middle = (everything.min() + everything.max()) / 2
         for panel, neighbor, path in zip(panels, neighbors, self.paths, strict=True):
+            path = path[channel] if np.ndim(path[:1]) == 3 else path  # channels warped alone
             shown = np.linspace(0, len(path) - 1, min(len(path), _MOST_LINKS)).round().astype(int)
             i, j = path[shown].T
             links = np.column_stack([i, query[i] + lift, j, neighbor[j]]).reshape(-1, 2, 2)

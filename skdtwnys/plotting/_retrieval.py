@@ -19,6 +19,7 @@ from skdtwnys.plotting._text import add_legend
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_SHARED = ("metric", "metric_params", "window", "n_jobs", "device")
 _KINDS = ("precision", "shortlist")
 
 
@@ -75,7 +76,7 @@ class RetrievalCurveDisplay:
         Parameters
         ----------
         estimator : fitted NystromDTWEmbedding, or a Pipeline that ends in one
-            Its `metric` and `window` define the true neighbours.
+            Its metric and window define the true neighbours.
         X : array-like of shape (n_series, length[, channels]), or a sequence of series
             The collection.
         queries : same forms as X
@@ -96,7 +97,7 @@ class RetrievalCurveDisplay:
         check_count("n_neighbors", n_neighbors)
         embedding = final_step(estimator, NystromDTWEmbedding, "a NystromDTWEmbedding")
         X, queries = (as_final_step_sees(estimator, series) for series in (X, queries))
-        shared = {key: getattr(embedding, key) for key in ("metric", "window", "n_jobs", "device")}
+        shared = {key: getattr(embedding, key) for key in _SHARED}
         exact = DTWNeighbors(recall=1.0, **shared).fit(X)
         n_series = exact.n_samples_fit_
         ascending, ids = exact.kneighbors(queries, max(n_series, n_neighbors))

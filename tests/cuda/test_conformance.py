@@ -13,7 +13,7 @@ from skdtwnys import DTWNeighbors, NystromDTWEmbedding
 from skdtwnys._engine.cuda.backend import gpu_obstacle
 from skdtwnys._kernels.layout import Lists
 from skdtwnys._validation import read_collection, resolve_measure
-from skdtwnys.distances import pairwise_dtw
+from skdtwnys.distances import pairwise_distances, pairwise_dtw
 
 if obstacle := gpu_obstacle():
     pytest.skip(obstacle, allow_module_level=True)
@@ -53,7 +53,7 @@ def of_lengths(lengths, channels=1, dtype=np.float64):
 
 def assert_costs_match(queries, collection, lists, window):
     packed = (read_collection(series).series for series in (queries, collection))
-    costs = resolve_measure(window, "cuda").costs(*packed, lists)
+    costs = resolve_measure(window, "cuda", "dtw", None).costs(*packed, lists)
     expected = np.full(costs.shape, np.inf)
     for a, (row, start, stop) in enumerate(zip(lists.rows, *lists[2:], strict=True)):
         for place, other in enumerate(lists.candidates[start:stop]):
@@ -97,6 +97,12 @@ def test_channels_in_both_precisions(channels, window, dtype):
     assert_all_pairs_match(X, Y, window)
 
 
+@pytest.mark.parametrize(("metric", "channels"), [("ddtw", 1), ("adtw", 1), ("frechet", 2)])
+def test_other_metrics_run_the_step_that_the_cpu_runs(metric, channels):
+    X, how = naive.walks(4, 3, 20, channels), {"metric": metric, "window": 3}
+    assert_allclose(pairwise_distances(X, device="cuda", **how), pairwise_distances(X, **how))
+
+
 def test_a_block_takes_several_turns(monkeypatch):
     monkeypatch.setattr(cuda_plan, "_MOST_BLOCKS", 2)
     monkeypatch.setattr(cuda_plan, "_TEAM_SIZES", [2])
@@ -112,7 +118,7 @@ def test_shared_ragged_and_empty_lists(card, capacity):
 
 
 def test_the_triangle_in_many_blocks_on_threads(monkeypatch):
-    monkeypatch.setattr("skdtwnys._engine.cuda.backend.CudaMeasure.block_pairs", 200)
+    monkeypatch.setattr("skdtwnys._engine.cuda.backend.Cuda.block_pairs", 200)
     X = naive.walks(20, 1, 3)
     assert_allclose(pairwise_dtw(X, device="cuda", n_jobs=2), naive.pairwise(X, X), rtol=1e-12)
 

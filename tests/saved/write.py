@@ -35,6 +35,13 @@ def examples():
         (sk.DTWNeighborsClassifier(weights="distance"), "predict_proba", ragged, labels),
         (sk.DTWNeighborsRegressor(window=1), "predict", ragged, rng.normal(size=(30, 2))),
         (sk.DTWNeighborsTransformer(), "kneighbors", ragged, None),
+        (sk.DTWNeighbors(metric="ddtw", n_candidates=12, **small), "kneighbors", ragged, None),
+        (
+            sk.NystromDTWEmbedding(metric="msm", metric_params={"c": 2}, **small),
+            "transform",
+            ragged,
+            None,
+        ),
         (SeriesScaler("channel"), "transform", ragged, None),
         (sk.BinaryLinearDynamics(), "one_step_proba", events, None),
         (sk.BinaryLinearDynamics(), "one_step_proba", alarms, None),

@@ -6,35 +6,50 @@ from typing import ClassVar
 
 import numpy as np
 
-from skdtwnys._engine.measures import Measure
-from skdtwnys._kernels.layout import Lists, Packed
+from skdtwnys._engine.backends import Backend
+from skdtwnys._engine.metrics.base import Metric
+from skdtwnys._kernels.layout import Lists, Packed, Window
 
 _INSTALL = "pip install '.[cuda]' in the skdtwnys source folder"
 _USE_CPU = "To compute on the CPU, pass device='cpu', or call set_params(device='cpu')."
 
 
 @dataclass(frozen=True)
-class CudaMeasure(Measure):
-    """DTW under one window, on the first visible GPU. It ignores cutoffs."""
+class Cuda(Backend):
+    """The first visible GPU. It ignores limits."""
 
     block_cells: ClassVar[float] = 3e10  # enough to dwarf a launch and its transfers
     block_pairs: ClassVar[int] = 2**21
+
+    def check_metric(self, metric: Metric) -> None:
+        """Its kernel gives a step only the gap between the two steps that meet, in all channels."""
+        if (
+            metric.recurrence.own_term
+            or metric.length_share is not None
+            or metric.warps_channels_alone
+        ):
+            option = " with independent channels" * (metric.name == "dtw")
+            raise ValueError(
+                f"device='cuda' cannot compute metric={metric.name!r}{option}. {_USE_CPU}"
+            )
 
     def check_available(self) -> None:
         if obstacle := gpu_obstacle():
             raise RuntimeError(f"device='cuda' is not available: {obstacle} {_USE_CPU}")
 
-    def _fill(
+    def fill(
         self,
+        metric: Metric,
+        window: Window,
         queries: Packed,
         collection: Packed,
         lists: Lists,
-        cutoffs: np.ndarray,
+        limits: np.ndarray,
         out: np.ndarray,
     ) -> None:
         from skdtwnys._engine.cuda.card import CARD
 
-        CARD.fill(queries, collection, lists, self.window, out)
+        CARD.fill(queries, collection, lists, metric, window, out)
 
 
 def gpu_obstacle() -> str | None:

@@ -13,6 +13,7 @@ from numba.cuda.cudadrv.driver import CudaAPIError
 
 from skdtwnys._engine.cuda.pieces import Piece, pieces
 from skdtwnys._engine.cuda.plan import plan
+from skdtwnys._engine.metrics.base import Metric
 from skdtwnys._kernels.cuda.warp import FEWEST_BLOCKS, SHARED_BYTES, WARP
 from skdtwnys._kernels.cuda.wavefront import block_kernel
 from skdtwnys._kernels.layout import Lists, Packed, Window
@@ -38,7 +39,13 @@ class Card:
         self.capacity = self._budget = float("inf")  # the most to use: ever, and in this call
 
     def fill(
-        self, queries: Packed, collection: Packed, lists: Lists, window: Window, out: np.ndarray
+        self,
+        queries: Packed,
+        collection: Packed,
+        lists: Lists,
+        metric: Metric,
+        window: Window,
+        out: np.ndarray,
     ) -> None:
         """Write the costs of `lists` to `out`, which starts infinite."""
         with self._lock, cuda.gpus[0]:
@@ -49,7 +56,7 @@ class Card:
                 if self._resident_bytes > (1 - 2 * _WORKING_SHARE) * self._budget:
                     self._evict()
                 try:
-                    self._fill_in_pieces(Piece(queries, collection, lists, out), window)
+                    self._fill_in_pieces(Piece(queries, collection, lists, out), metric, window)
                     return
                 except CudaAPIError as error:
                     if error.args[0] != _OUT_OF_MEMORY:
@@ -59,26 +66,32 @@ class Card:
                 self._evict()
         raise MemoryError("The GPU keeps running out of memory. Free some, or use device='cpu'.")
 
-    def _fill_in_pieces(self, work: Piece, window: Window) -> None:
+    def _fill_in_pieces(self, work: Piece, metric: Metric, window: Window) -> None:
         collection_is_kept = self._keep(work.collection)  # first, as it is the one to be used again
         resident = self._keep(work.queries), collection_is_kept
         for piece in pieces(work, resident, self._room):
-            launch, costs = self.prepare(piece, window)
+            launch, costs = self.prepare(piece, metric, window)
             launch()
             piece.out[:] = costs.copy_to_host()
             del launch, costs  # makes room for the next piece
 
-    def prepare(self, piece: Piece, window: Window) -> tuple[Callable[[], None], Any]:
+    def prepare(
+        self, piece: Piece, metric: Metric, window: Window
+    ) -> tuple[Callable[[], None], Any]:
         """Move a piece to the card. Return a call that starts its kernel, and the costs to come."""
         dtype = piece.out.dtype
         lanes, border_shape = plan(piece, window, self._room)
-        kernel = block_kernel(dtype, piece.collection.channels, window.share < 1)
+        channels = piece.collection.channels
+        kernel = block_kernel(metric.recurrence.step, dtype, channels, window.share < 1)
+        with np.errstate(over="ignore"):  # a tuple stays in registers, and cannot be empty
+            constants = tuple(np.array([*metric.constants(channels), 0]).astype(dtype))
         costs = cuda.device_array(piece.out.shape, dtype)
         launch = partial(
             kernel[max(border_shape[0], FEWEST_BLOCKS), WARP, 0, SHARED_BYTES],
             self._on_card(piece.queries),
             self._on_card(piece.collection),
             Lists(*(cuda.to_device(np.ascontiguousarray(part, np.int64)) for part in piece.lists)),
+            constants,
             window,
             lanes,
             cuda.device_array(border_shape, dtype),

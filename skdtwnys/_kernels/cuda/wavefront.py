@@ -1,4 +1,4 @@
-"""Squared DTW for a block of work on a GPU: a wavefront held in registers.
+"""A metric's totals for a block of work on a GPU: a wavefront held in registers.
 
 A *team* of adjacent lanes in a warp computes one pair. Each lane holds a *strip* of the
 candidate's steps, and moves along the query one column behind the lane above, which hands down
@@ -12,7 +12,7 @@ joined by a *border* row in global memory.
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import cuda
@@ -20,7 +20,7 @@ from numpy import int32, uint32, uint64
 
 from skdtwnys._kernels import band
 from skdtwnys._kernels.cuda.warp import WARP, device_function, shuffle
-from skdtwnys._kernels.elastic import recurrence
+from skdtwnys._kernels.elastic import arithmetic
 from skdtwnys._kernels.layout import Lists, Packed, Window
 
 _HELD_BYTES = 256  # of the candidate, in each lane: 64 registers
@@ -31,9 +31,12 @@ def strip_height(dtype: np.dtype, channels: int) -> int:
     return next((h for h in (16, 8) if h * channels * dtype.itemsize <= _HELD_BYTES), 4)
 
 
-def _on_device(compiled: Any, **callees: Callable[..., Any]) -> Any:
+class _Cell(NamedTuple):
+    gap: tuple[Any, Any]
+
+
+def _on_device(source: Any, **callees: Callable[..., Any]) -> Any:
     """A CPU function's own code, compiled for the GPU with other functions under these names."""
-    source = compiled.py_func
     names = source.__globals__ | callees
     return device_function(FunctionType(source.__code__, names, argdefs=source.__defaults__))
 
@@ -46,6 +49,22 @@ def _multiply_add(a: Any, b: Any, c: Any) -> Any:
 @device_function
 def _lesser(a: Any, b: Any) -> Any:
     return a if a < b else b
+
+
+@device_function
+def _greater(a: Any, b: Any) -> Any:
+    return a if a > b else b
+
+
+def _step_on_device(step: Callable[..., Any], dtype: np.dtype) -> Any:
+    # `min` is one instruction in float32, but a long sequence that minds NaN in float64.
+    minimum, maximum = (min, max) if dtype == np.float32 else (_lesser, _greater)
+    cheapest = _on_device(arithmetic.least, minimum=minimum)
+    squares = {
+        function.__name__: _on_device(function, multiply_add=_multiply_add)
+        for function in (arithmetic.squared, arithmetic.plus_squared)
+    }
+    return _on_device(step, cheapest=cheapest, maximum=maximum, **squares)
 
 
 @device_function
@@ -63,11 +82,11 @@ def _warp_max(value: int32, lanes: int) -> int32:
     return value
 
 
-_band = _on_device(band.band)
+_band = _on_device(band.band.py_func)
 
 
 @cache
-def block_kernel(dtype: np.dtype, channels: int, banded: bool) -> Any:
+def block_kernel(step: Callable[..., Any], dtype: np.dtype, channels: int, banded: bool) -> Any:
     """The kernel for such series. Arrays stay in registers only if their shapes are constants.
 
     numba widens integer arithmetic to 64 bits, hence the casts in the loop over columns.
@@ -76,13 +95,20 @@ def block_kernel(dtype: np.dtype, channels: int, banded: bool) -> Any:
     zero, infinity = real(0), real(np.inf)
     height = strip_height(dtype, channels)
     held = min(channels, _HELD_BYTES // (height * dtype.itemsize))  # the rest are read each time
-    # `min` is one instruction in float32, but a long sequence that minds NaN in float64.
-    minimum = min if dtype == np.float32 else _lesser
-    cell = _on_device(recurrence.cell, minimum=minimum, multiply_add=_multiply_add)
+    advance = _step_on_device(step, dtype)
 
     @device_function
     def column(
-        strip: Any, costs: Any, x: Any, i: int, y: Any, j: int, corner: Any, up: Any, allowed: int
+        strip: Any,
+        costs: Any,
+        x: Any,
+        i: int,
+        y: Any,
+        j: int,
+        corner: Any,
+        up: Any,
+        allowed: int,
+        constants: Any,
     ) -> None:
         """Move `costs`, which are those of the rows from `i` down, on to column `j`.
 
@@ -106,15 +132,17 @@ def block_kernel(dtype: np.dtype, channels: int, banded: bool) -> Any:
         other = y[at]
         for r in range(height):
             if channels == 1:
-                up = cell(strip[r, 0] - other, corner, costs[r], up)
+                up = advance(corner, costs[r], up, _Cell((strip[r, 0] - other, None)), constants)
             else:
-                up = cell(strip[r, 0] - other, corner, costs[r], up, extra[r])
+                up = advance(
+                    corner, costs[r], up, _Cell((strip[r, 0] - other, extra[r])), constants
+                )
             if banded and not allowed & (1 << r):
                 up = infinity
             corner, costs[r] = costs[r], up
 
     @device_function
-    def pair_cost(x: Any, y: Any, window: Window, lanes: int, border: Any) -> Any:
+    def pair_cost(x: Any, y: Any, constants: Any, window: Window, lanes: int, border: Any) -> Any:
         """The cost of the team's pair, in the lane that holds the last step of `x`.
 
         A team that has finished, or whose series are empty, idles along with its warp.
@@ -154,7 +182,7 @@ def block_kernel(dtype: np.dtype, channels: int, banded: bool) -> Any:
                         up = border[uint32(j)] if j < read_stop else infinity
                     allowed = _rows_before(j - i - low + 1, height)
                     allowed ^= _rows_before(j - i - high, height)
-                    column(strip, costs, x, i, y, uint32(j), corner, up, allowed)
+                    column(strip, costs, x, i, y, uint32(j), corner, up, allowed, constants)
                     corner = up
                     if writes:
                         border[uint32(j)] = costs[height - 1]
@@ -171,6 +199,7 @@ def block_kernel(dtype: np.dtype, channels: int, banded: bool) -> Any:
         queries: Packed,
         collection: Packed,
         lists: Lists,
+        constants: Any,
         window: Window,
         lanes: int,
         borders: Any,
@@ -190,7 +219,7 @@ def block_kernel(dtype: np.dtype, channels: int, banded: bool) -> Any:
                 other, row = lists.candidates[lists.starts[a] + place], lists.rows[a]
                 x = collection.values[collection.offsets[other] : collection.offsets[other + 1]]
                 y = queries.values[queries.offsets[row] : queries.offsets[row + 1]]
-            cost = pair_cost(x, y, window, lanes, borders[cuda.blockIdx.x, :, team])
+            cost = pair_cost(x, y, constants, window, lanes, borders[cuda.blockIdx.x, :, team])
             last_strip = max(len(x) // channels - 1, 0) // height
             if a < len(out) and (last_strip - cuda.threadIdx.x) & (lanes - 1) == 0:
                 out[a, place] = cost

@@ -1,15 +1,16 @@
-"""Squared DTW for a block of work on the CPU: filter, form tiles, sweep."""
+"""A metric's totals for a block of work on the CPU: filter, form tiles, sweep."""
 
 import numpy as np
 
 from skdtwnys._jit import jit
-from skdtwnys._kernels.band import band
 from skdtwnys._kernels.buffers import fetch, vectors
 from skdtwnys._kernels.elastic.bounds import envelope, lower_bound, strip_limits
-from skdtwnys._kernels.elastic.diagonals import pair_cost
-from skdtwnys._kernels.elastic.lanes import HIGH, LAST_ROW, LOW, RESULT, STRIP, fence_band, sweep
+from skdtwnys._kernels.elastic.diagonals import pair_total
+from skdtwnys._kernels.elastic.lanes import LAST_ROW, RESULT, STRIP
+from skdtwnys._kernels.elastic.rule import Rule, call_kernel
+from skdtwnys._kernels.elastic.tiles import fill_tile, set_bands, set_lags, tile_vectors
 from skdtwnys._kernels.layout import Lists, Packed, Window
-from skdtwnys._kernels.simd import lane_count, transpose
+from skdtwnys._kernels.simd import lane_count, splat, store
 
 _LENGTH_CLASSES = 256
 _CACHED_VALUES = 2**22
@@ -61,43 +62,25 @@ def _longest_last(
     return ordered
 
 
-@jit(inner=True, _nrt=False)
-def _set_bands(
-    shape: np.ndarray, n: int, m: int, ragged: bool, window: Window, fence: np.ndarray
-) -> tuple[int, int, int, int]:
-    """Fill in each lane's band. Return the range of j - i that any allows, and that all do."""
-    lanes = lane_count(shape)
-    if window.share == 1:
-        return -n, m, -n - STRIP, m
-    low, high = shared_low, shared_high = lane_low, lane_high = band(n, m, window)
-    for lane in range(lanes):
-        if ragged:
-            lane_low, lane_high = band(int(shape[LAST_ROW * lanes + lane]) + 1, m, window)
-        shape[LOW * lanes + lane], shape[HIGH * lanes + lane] = lane_low, lane_high
-        low, high = min(low, lane_low), max(high, lane_high)
-        shared_low, shared_high = max(shared_low, lane_low), min(shared_high, lane_high)
-    low, high = max(low, -n), min(high, m)
-    fence_band(shape, low, high, fence)
-    return low, high, shared_low, shared_high
-
-
 @jit(inline="always")
 def _sweep_queries(
     queries: Packed,
     rows: np.ndarray,
     wanted: np.ndarray,
     window: Window,
+    rule: Rule,
     tile: np.ndarray,
     n: int,
     ragged: bool,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     picks: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Sweep each query over one tile. Query a wants only the `picks` below ``wanted[a]``."""
-    shape, fence, limits, row = scratch
+    shape, fence, lags, _, _ = scratch
     values, offsets, channels = queries
-    results = shape[RESULT * lane_count(shape) :]
+    lanes = lane_count(shape)
+    results = shape[RESULT * lanes :]
     earliest = picks[0]
     for pick in picks:
         earliest = min(earliest, pick)
@@ -107,8 +90,14 @@ def _sweep_queries(
             query = values[offsets[rows[a]] : offsets[rows[a] + 1]]
             if len(query) != m * channels:
                 m = len(query) // channels
-                bands = _set_bands(shape, n, m, ragged, window, fence)
-            sweep(query, channels, tile, n, shape, bands, fence, limits, row)
+                bands = set_bands(shape, n, m, ragged, window, fence)
+                if len(rule.lag_terms):
+                    set_lags(rule, shape, n, m, ragged, bands[0], bands[1], lags)
+            store(results, 0, splat(shape, 0))
+            sizes = n, m, channels, rule.together
+            for channel in range(0, channels, rule.together):
+                sides = query[channel:], tile[channel * lanes :]
+                call_kernel(rule.sweep, (rule.constants, *sides, sizes, bands, *scratch, None))
             for lane in range(len(picks)):
                 if picks[lane] < wanted[a]:
                     out[a, np.uintp(picks[lane])] = results[lane]
@@ -122,23 +111,27 @@ def _fill_run(
     collection: Packed,
     ids: np.ndarray,
     window: Window,
+    rule: Rule,
     cutoff: float,
     out: np.ndarray,
 ) -> None:
-    """Costs of queries that share a list of `ids`. With a finite cutoff there is one query."""
+    """Totals of queries that share a list of `ids`. With a finite cutoff there is one query."""
     values, offsets, channels = collection
     lanes, pruning = lane_count(values), cutoff < np.inf
+    bounding = pruning and rule.has_envelope_bound
     least, most = _size_range(offsets, ids)
     longest_query = _size_range(queries.offsets, rows)[1] // channels
     shape, row = vectors(values, 4), vectors(values, longest_query + 1)
     begins, ends = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
-    floor = ceiling = tile = fence = limits = shape[:0]
-    if pruning:
+    floor = ceiling = tile = fence = lags = limits = shape[:0]
+    if bounding:
         query = queries.values[queries.offsets[rows[0]] : queries.offsets[rows[0] + 1]]
         floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
     # Reading scattered series twice from main memory costs more than the bound would save.
     scattered = ids[-1] - ids[0] != len(ids) - 1 and len(values) > _CACHED_VALUES
-    picks, count = _within_bound(collection, ids, floor, ceiling, np.inf if scattered else cutoff)
+    picks, count = _within_bound(
+        collection, ids, floor, ceiling, cutoff if bounding and not scattered else np.inf
+    )
     if least < most:
         picks = _longest_last(offsets, ids, picks[:count], least, most)
 
@@ -161,37 +154,42 @@ def _fill_run(
                 if picks[count] < wanted[a]:
                     query = queries.values[queries.offsets[rows[a]] : queries.offsets[rows[a] + 1]]
                     longest = values[begins[-1] : ends[-1]]
-                    out[a, picks[count]] = pair_cost(longest, query, channels, window)
+                    out[a, picks[count]] = pair_total(longest, query, channels, window, rule)
             continue
 
-        if len(tile) < (size + STRIP * channels + lanes) * lanes:
-            tile = vectors(values, size + STRIP * channels + lanes)
-            fence = vectors(values, n + longest_query + 2 * STRIP)
+        tile_size, table_size = tile_vectors(n, longest_query, channels, lanes)
+        if len(tile) < tile_size * lanes:
+            tile, fence = vectors(values, tile_size), vectors(values, table_size)
+            lags = vectors(values, table_size) if len(rule.lag_terms) else lags
             limits = vectors(values, n // STRIP + 1) if pruning else limits
-        for at in range(0, (n + -n % STRIP) * channels, lanes // 2):
-            transpose(values, begins, ends, at, tile)
-        if pruning:
-            strip_limits(tile, n, channels, floor, ceiling, cutoff, limits)
+            for at in range(0, len(limits), lanes):
+                store(limits, at, splat(limits, cutoff))
+        fill_tile(values, begins, ends, n, channels, tile)
+        if bounding:
+            strip_limits(tile[channels * lanes :], n, channels, floor, ceiling, cutoff, limits)
         count -= len(chosen)
         if scattered:
             for coming in picks[max(0, count - lanes) : count]:
                 fetch(values, offsets[np.uintp(ids[coming])], min(least, _FETCHED_VALUES))
-        scratch = shape, fence, limits, row
-        _sweep_queries(queries, rows, wanted, window, tile, n, least < most, scratch, chosen, out)
+        scratch = shape, fence, lags, limits, row
+        _sweep_queries(
+            queries, rows, wanted, window, rule, tile, n, least < most, scratch, chosen, out
+        )
 
 
 @jit
-def block_costs(
+def block_totals(
     queries: Packed,
     collection: Packed,
     lists: Lists,
     window: Window,
+    rule: Rule,
     cutoffs: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Write the squared DTW of query a and its p-th candidate to ``out[a, p]``.
+    """Write the total of query a and its p-th candidate to ``out[a, p]``.
 
-    `out` starts infinite. Where the cost exceeds ``cutoffs[a]``, it gets some value that does too.
+    `out` starts infinite. Where the total exceeds ``cutoffs[a]``, it gets some value that does too.
     """
     rows, candidates, starts, stops = lists
     wanted = np.empty(len(rows), np.int64)
@@ -206,6 +204,6 @@ def block_costs(
         if size > 0:
             ids, run = candidates[starts[a] : starts[a] + size], slice(first, end)
             _fill_run(
-                queries, rows[run], wanted[run], collection, ids, window, cutoffs[a], out[run]
+                queries, rows[run], wanted[run], collection, ids, window, rule, cutoffs[a], out[run]
             )
         first, size = end, 0

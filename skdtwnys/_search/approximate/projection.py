@@ -70,9 +70,10 @@ def _side_by_side(coordinates: np.ndarray, *columns: Any) -> np.ndarray:
 
 def variants(costs: np.ndarray, method: str, n_components: int) -> list[Projection]:
     """The projections worth trying for these landmark costs. None of them wins everywhere."""
+    least = 1e-25 if costs.dtype == np.float32 else 1e-280
     costs = costs.astype(np.float64)
     positive = costs[(costs > 0) & (costs < 1e25)]
-    unit = max(float(np.quantile(positive, 0.01)), 1e-25) if positive.size else 1.0
+    unit = max(float(np.quantile(positive, 0.01)), least) if positive.size else 1.0
     if method == "le":
         scores = _scores(costs, unit, 0)
         sizes = sorted({max(1, len(costs) // share) for share in (1, 2, 4)})

@@ -121,7 +121,7 @@ def _tabulate(
 ) -> np.ndarray:
     """Costs from `rows` to `columns`, each block of rows reduced as soon as it is computed."""
     cells = measure.typical_cells(series, series)
-    pairs = min(measure.block_cells / cells, measure.block_pairs)
+    pairs = min(measure.backend.block_cells / cells, measure.backend.block_pairs)
     blocks = [rows[slice(*span)] for span in spans(len(rows), 1 + int(pairs / len(columns)))]
 
     def work(block: np.ndarray) -> np.ndarray:

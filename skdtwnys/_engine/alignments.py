@@ -1,0 +1,154 @@
+"""Alignments of one series with another, or with many."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skdtwnys._engine.measures import Measure
+from skdtwnys._engine.packed import astype, count, frozen, lengths, pack, unpack
+from skdtwnys._engine.precision import EXPONENT_SHIFT, SAFE_RANGE, has_specks
+from skdtwnys._engine.rules import rule_for
+from skdtwnys._engine.schedule import run_blocks, spans
+from skdtwnys._kernels.band import band
+from skdtwnys._kernels.elastic.paths import pair_path, tile_paths
+from skdtwnys._kernels.layout import Packed
+from skdtwnys._memory import check_memory
+
+_HELD_CELLS = 2**23  # whose moves are held at once, for a pair or for each lane of a tile
+_LEAST_STRETCH = 512  # diagonals between two checkpoints
+_LEAST_TILED = 3  # fewer series go faster one by one
+_TILE = 32
+
+
+def align_pair(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> tuple[Any, float]:
+    """The path of two flat series of one precision, or one for each channel, and their distance."""
+    if channels > 1 and measure.metric.warps_channels_alone:
+        paths, distances = align_all(
+            measure, *(pack(v, np.array([0, len(v)]), channels) for v in (x, y))
+        )
+        return paths[0], float(distances[0])
+    metric, dtype = measure.metric, x.dtype
+    if metric.prepares:
+        both = metric.prepared(
+            pack(np.concatenate([x, y]), np.array([0, len(x), len(x) + len(y)]), channels)
+        )
+        x, y = both.values[: both.offsets[1]], both.values[both.offsets[1] :]
+    if metric.needs_float64:
+        x, y = (frozen(values.astype(np.float64, copy=False)) for values in (x, y))
+    path, distance = _safe_path(measure, x, y, channels)
+    return _finished(measure, path, x, y, channels), float(dtype.type(distance))
+
+
+def align_all(
+    measure: Measure, query: Packed, collection: Packed, threads: int = 1
+) -> tuple[list[Any], np.ndarray]:
+    """Align the one series in `query` with each of the collection."""
+    metric, channels = measure.metric, query.channels
+    dtype = np.result_type(query.values, collection.values)
+    n_bytes = 16 * (len(collection.values) + count(collection) * len(query.values))
+    check_memory(n_bytes, f"{count(collection):,} alignments", "Ask for fewer at a time.")
+    if channels > 1 and metric.warps_channels_alone:
+        each = [
+            align_all(measure, _channel(query, at), _channel(collection, at), threads)
+            for at in range(channels)
+        ]
+        parts = np.array([distances for _, distances in each])
+        distances = np.hypot.reduce(parts) if metric.power == 2 else parts.sum(axis=0)
+        return list(map(list, zip(*(paths for paths, _ in each), strict=True))), distances
+
+    working = np.float64 if metric.needs_float64 else dtype
+    query, collection = (astype(metric.prepared(side), working) for side in (query, collection))
+    x, sizes = query.values, lengths(collection)
+    order, paths = np.argsort(sizes, kind="stable"), np.empty(len(sizes), object)
+    distances = np.empty(len(sizes), dtype)
+
+    def fill(span: tuple[int, int]) -> None:
+        ids = order[slice(*span)]
+        paths[ids], distances[ids] = _align_block(measure, x, collection, ids)
+
+    per_block = measure.backend.block_cells / 4 / measure.typical_cells(query, collection)
+    per_block = min(per_block, len(order) / threads)
+    for _ in run_blocks(fill, spans(len(order), math.ceil(per_block / _TILE) * _TILE), threads):
+        pass
+    if not (metric.prepares or metric.lists_only_matches):
+        return paths.tolist(), distances
+    pairs = zip(paths, unpack(collection), strict=True)
+    return [_finished(measure, path, x, y, channels) for path, y in pairs], distances
+
+
+def _channel(series: Packed, at: int) -> Packed:
+    return pack(series.values[at :: series.channels].copy(), series.offsets // series.channels, 1)
+
+
+def _finished(
+    measure: Measure, path: np.ndarray, x: np.ndarray, y: np.ndarray, channels: int
+) -> Any:
+    return measure.metric.finished_path(path, x.reshape(-1, channels), y.reshape(-1, channels))
+
+
+def _align_block(
+    measure: Measure, x: np.ndarray, collection: Packed, ids: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`ids` come in order of length. What a tile cannot do safely is done pair by pair."""
+    metric, (values, offsets, channels) = measure.metric, collection
+    m, sizes = len(x) // channels, lengths(collection, ids)
+    paths, distances = np.empty(len(ids), object), np.full(len(ids), np.nan)
+    low, high = band(int(sizes[-1]), m, measure.window)
+    width = min(m, high - low + max(0, m - sizes[0]))
+    tiled = int(sizes.searchsorted(_HELD_CELLS / (width + 8), "right"))
+    if tiled >= _LEAST_TILED:
+        rule = rule_for(metric, x.dtype, channels, max(m, sizes[tiled - 1]), "paths")
+        ends = np.cumsum(sizes[:tiled] + m)
+        starts, totals, cells = (
+            ends.copy(),
+            np.empty(tiled, x.dtype),
+            np.empty((ends[-1], 2), np.int64),
+        )
+        tile_paths(x, collection, ids[:tiled], measure.window, rule, totals, starts, cells.ravel())
+        distances[:tiled] = metric.distances(totals, sizes[:tiled], m)
+        places = map(slice, starts.tolist(), ends.tolist())
+        paths[:tiled] = np.fromiter(map(cells.__getitem__, places), object, tiled)
+    least, most = SAFE_RANGE[x.itemsize]
+    for at in np.flatnonzero(~((least * metric.is_scalable <= distances) & (distances <= most))):
+        y = values[offsets[ids[at]] : offsets[ids[at] + 1]]
+        paths[at], distances[at] = _safe_path(measure, x, y, channels)
+    return paths, distances
+
+
+def _safe_path(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> tuple[Any, float]:
+    path, distance = _path(measure, x, y, channels)
+    least, most = SAFE_RANGE[x.itemsize]
+    is_extreme = not distance <= most or (distance < least and (has_specks(x) or has_specks(y)))
+    if is_extreme and measure.metric.is_scalable:
+        shift = EXPONENT_SHIFT[x.itemsize] * (1 if distance < least else -1)
+        measure = replace(measure, metric=measure.metric.rescaled(shift))
+        with np.errstate(over="ignore", under="ignore"):
+            x, y = (frozen(np.ldexp(values, shift)) for values in (x, y))
+            if np.isfinite(x).all() and np.isfinite(y).all():
+                other_path, other = _path(measure, x, y, channels)
+                if other < np.inf:
+                    return other_path, np.ldexp(other, -shift)
+    if not distance < np.inf:
+        raise ValueError("The distance is too large for this precision. Scale the series down.")
+    return path, distance
+
+
+def _path(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> tuple[Any, float]:
+    metric, n, m = measure.metric, len(x) // channels, len(y) // channels
+    stretch = n + m
+    if n * m > _HELD_CELLS:
+        low, high = band(n, m, measure.window)
+        widest = min(n, m, (high - low) // 2 + 1)
+        if stretch * (widest + _TILE) > 2 * _HELD_CELLS:
+            # About where the moves of one stretch take as much room as all the checkpoints.
+            stretch = max(_LEAST_STRETCH, int((8 * (n + m) * widest) ** (1 / 3)))
+        n_bytes = stretch * min(stretch, widest) + 16 * (n + m) * (widest // stretch + channels + 3)
+        check_memory(n_bytes, f"Aligning {n:,} steps with {m:,}", "Use a narrower window.")
+    rule, path = (
+        rule_for(metric, x.dtype, channels, max(n, m), "pairs"),
+        np.empty((n + m, 2), np.int64),
+    )
+    total, start = pair_path(x, y, channels, measure.window, rule, stretch, path.ravel())
+    return path[start:], metric.distances(total, n, m)

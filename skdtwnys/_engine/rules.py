@@ -1,0 +1,46 @@
+"""A metric in the form that the CPU's kernels take. Only what is asked for is compiled."""
+
+from functools import cache, lru_cache
+from typing import Literal
+
+import numba
+import numpy as np
+
+from skdtwnys._engine.metrics.base import Metric
+from skdtwnys._kernels.elastic.cells import Kind, Recurrence
+from skdtwnys._kernels.elastic.diagonals import diagonals_address
+from skdtwnys._kernels.elastic.lanes import sweep_address
+from skdtwnys._kernels.elastic.rule import Rule
+
+Job = Literal["pairs", "totals", "paths"]  # the last two need tiles
+
+
+def rule_for(metric: Metric, dtype: np.dtype, channels: int, longest: int, job: Job) -> Rule:
+    room = 0 if metric.length_share is None else 1 << int(longest).bit_length()
+    return _rule(metric, dtype, channels, room, job)
+
+
+@lru_cache(maxsize=32)
+def _rule(metric: Metric, dtype: np.dtype, channels: int, room: int, job: Job) -> Rule:
+    together = 1 if metric.warps_channels_alone else channels
+    with np.errstate(over="ignore", under="ignore"):
+        constants = np.array(metric.constants(channels), np.float64).astype(dtype)
+        lag_terms = metric.lag_terms(np.arange(-room, 2 * room)) if room else np.empty(0)
+        return Rule(
+            *_addresses(metric.recurrence, together == 1, dtype, job),
+            constants,
+            lag_terms.astype(dtype),
+            metric.length_share or 0,
+            together,
+            metric.has_envelope_bound,
+            metric.lists_only_matches,
+        )
+
+
+@cache
+def _addresses(
+    recurrence: Recurrence, is_univariate: bool, dtype: np.dtype, job: Job
+) -> tuple[int, int]:
+    kind, real = Kind(recurrence, is_univariate), numba.from_dtype(dtype)
+    sweep = 0 if job == "pairs" else sweep_address(kind, real, job == "paths")
+    return sweep, diagonals_address(kind, real)

@@ -1,0 +1,289 @@
+"""Run a metric's step on some cells. Every arrangement of the work calls this, so all agree."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from skdtwnys._kernels.elastic.arithmetic import Traced, multiply_add
+from skdtwnys._kernels.simd import Vector, address, load_vector, repeat
+
+Gap = tuple[Traced, Traced | None]
+Sample = Callable[[Any], Traced]  # from a channel's number to a step's value in it
+
+_WORD, _HALF_WORD = ir.IntType(64), 32
+
+
+class Recurrence(NamedTuple):
+    """A metric, as far as it is compiled into the kernels."""
+
+    step: Callable[..., Any]  # (diagonal, left, up, Cell, constants) to the cell's total
+    own_term: Callable[..., Any] | None = None  # (Step, constants) to what depends on one series
+    skips_starts: bool = False  # whether a path may pass over the first steps, at their own terms
+
+
+class Kind(types.Type):
+    """As a kernel's first argument, it has the kernel compiled for one recurrence."""
+
+    def __init__(self, recurrence: Recurrence, is_univariate: bool) -> None:
+        self.recurrence, self.is_univariate = recurrence, is_univariate
+        step = recurrence.step
+        super().__init__(f"{step.__module__}.{step.__name__}.{'one' if is_univariate else 'any'}")
+
+
+register_model(Kind)(models.OpaqueModel)
+
+
+class Lanes(NamedTuple):
+    """A step of as many series as there are lanes, side by side in an array."""
+
+    array: np.ndarray
+    at: int
+    to_next_step: int
+    to_next_channel: int
+
+
+class Shared(NamedTuple):
+    """A step of one series, which every lane meets."""
+
+    array: np.ndarray
+    at: int
+    to_next_step: int
+
+
+class _Tracer:
+    """Writes the loads that a step asks for."""
+
+    def __init__(
+        self, context: Any, builder: Any, kind: Kind, constants: Any, channels: Any
+    ) -> None:
+        self.context, self.builder, self.recurrence = context, builder, kind.recurrence
+        self._constants, self._channels = constants, None if kind.is_univariate else channels
+        self.lanes = Vector(constants[0].dtype).lanes
+
+    def __getitem__(self, place: Any) -> Traced:
+        """One of the metric's constants."""
+        return self._shared(*self._constants, _WORD(place) if isinstance(place, int) else place)
+
+    def _shared(self, kind: Any, array: Any, at: Any) -> Traced:
+        scalar = self.builder.load(address(self.context, self.builder, kind, array, at, _WORD(1)))
+        return Traced(self.builder, repeat(self.builder, scalar, self.lanes))
+
+    def entry(self, kind: Any, table: Any, back: int) -> Traced:
+        """The vector that lies `back` vectors before a pair of (array, position)."""
+        array, at = cgutils.unpack_tuple(self.builder, table)
+        at = self.builder.sub(at, _WORD(back * self.lanes))
+        return Traced(self.builder, load_vector(self.context, self.builder, kind[0], array, at))
+
+    def sample(self, kind: Any, side: Any, ahead: int) -> Sample:
+        """The step that comes so many after a side's own. Before the first there are zeros."""
+        builder = self.builder
+        array, at, to_next, *to_next_channel = cgutils.unpack_tuple(builder, side)
+        moved = builder.add(at, builder.mul(to_next, _WORD(ahead)))
+
+        def of_lanes(channel: Any) -> Traced:
+            place = builder.add(moved, builder.mul(channel, *to_next_channel))
+            return Traced(builder, load_vector(self.context, builder, kind[0], array, place))
+
+        def of_shared(channel: Any) -> Traced:
+            if ahead >= 0:
+                return self._shared(kind[0], array, builder.add(moved, channel))
+            exists = builder.icmp_signed(">=", moved, _WORD(0))
+            found = self._shared(
+                kind[0], array, builder.add(builder.select(exists, moved, at), channel)
+            )
+            return Traced(builder, builder.select(exists, found.value, found.constant(0).value))
+
+        return of_lanes if to_next_channel else of_shared
+
+    def gaps(self, samples: list[Sample], other: Sample) -> list[Gap]:
+        """One loop over the channels serves all the rows, whose sums do not wait on each other."""
+        builder = self.builder
+        firsts = [sample(_WORD(0)) - other(_WORD(0)) for sample in samples]
+        if self._channels is None:
+            return [(first, None) for first in firsts]
+        sums = [cgutils.alloca_once_value(builder, first.constant(0).value) for first in firsts]
+        with cgutils.for_range(builder, self._channels, _WORD(1)) as loop:
+            for sample, total in zip(samples, sums, strict=True):
+                gap = sample(loop.index) - other(loop.index)
+                builder.store(
+                    multiply_add(gap, gap, Traced(builder, builder.load(total))).value, total
+                )
+        return [(a, Traced(builder, builder.load(b))) for a, b in zip(firsts, sums, strict=True)]
+
+    def own_term(self, kind: Any, side: Any) -> Traced:
+        assert self.recurrence.own_term is not None
+        return self.recurrence.own_term(Step(self, kind, side), self)
+
+
+class Step:
+    """One step of one series, as a metric's `own_term` sees it."""
+
+    def __init__(self, tracer: _Tracer, kind: Any, side: Any) -> None:
+        self._tracer, self._side = tracer, (kind, side)
+
+    @property
+    def change(self) -> Gap:
+        """This step less the one before."""
+        now, before = (self._tracer.sample(*self._side, ahead) for ahead in (0, -1))
+        return self._tracer.gaps([now], before)[0]
+
+    @property
+    def gap_to_constants(self) -> Gap:
+        """This step less the point that has a constant for each channel."""
+        return self._tracer.gaps([self._tracer.sample(*self._side, 0)], self._tracer.__getitem__)[0]
+
+
+class _Column:
+    """Consecutive steps of x, against one step of y."""
+
+    def __init__(
+        self, tracer: _Tracer, height: int, x: Any, y: Any, x_terms: Any, lags: Any
+    ) -> None:
+        self.tracer, self.x, self.y, self.x_terms, self.lags = tracer, x, y, x_terms, lags
+        self._height = height
+        self._gaps: dict[tuple[int, int], list[Gap]] = {}
+
+    def gaps(self, x_back: int, y_back: int) -> list[Gap]:
+        if (x_back, y_back) not in self._gaps:
+            rows = [self.tracer.sample(*self.x, row - x_back) for row in range(self._height)]
+            self._gaps[x_back, y_back] = self.tracer.gaps(
+                rows, self.tracer.sample(*self.y, -y_back)
+            )
+        return self._gaps[x_back, y_back]
+
+    @cached_property
+    def y_term(self) -> Traced:
+        return self.tracer.own_term(*self.y)
+
+
+class Cell:
+    """Step i of x against step j of y, as a metric's step sees them. It pays for what it reads."""
+
+    def __init__(self, column: _Column, row: int) -> None:
+        self._column, self._row = column, row
+
+    @property
+    def gap(self) -> Gap:
+        """x[i] - y[j]."""
+        return self.earlier_gap(0, 0)
+
+    def earlier_gap(self, x_back: int, y_back: int) -> Gap:
+        """x[i - x_back] - y[j - y_back], at most one step back."""
+        return self._column.gaps(x_back, y_back)[self._row]
+
+    @property
+    def x_term(self) -> Traced:
+        tracer, (kind, terms) = self._column.tracer, self._column.x_terms
+        if kind == types.none:
+            return tracer.own_term(*self._column.x)
+        return Traced(tracer.builder, tracer.builder.load(_slot(tracer.builder, terms, self._row)))
+
+    @property
+    def y_term(self) -> Traced:
+        return self._column.y_term
+
+    @property
+    def lag_term(self) -> Traced:
+        """The metric's table at j - i."""
+        return self._column.tracer.entry(*self._column.lags, self._row)
+
+
+def _slot(builder: Any, registers: Any, row: int) -> Any:
+    return builder.gep(registers, [_WORD(row)])
+
+
+@intrinsic
+def skips_starts(typing: Any, kind: Any) -> Any:
+    """A compile-time constant."""
+    return types.boolean(kind), lambda *_: ir.IntType(1)(kind.recurrence.skips_starts)
+
+
+@intrinsic
+def own_term(typing: Any, kind: Any, constants: Any, side: Any, channels: Any) -> Any:
+    """The metric's term for one step of one side; zero if it has none."""
+    vector = Vector(constants.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if kind.recurrence.own_term is None:
+            return context.get_value_type(vector)(None)
+        tracer = _Tracer(context, builder, kind, (constants, arguments[1]), arguments[3])
+        return tracer.own_term(side, arguments[2]).value
+
+    return vector(kind, constants, side, types.intp), build
+
+
+@intrinsic
+def advance(
+    typing: Any,
+    kind: Any,
+    constants: Any,
+    x: Any,
+    y: Any,
+    channels: Any,
+    height: Any,
+    x_terms: Any,
+    left: Any,
+    corner: Any,
+    up: Any,
+    lags: Any,
+    fence: Any,
+    moves: Any,
+) -> Any:
+    """Move the totals in the `left` registers on by one column, and return the lowest one.
+
+    `corner` and `up` are the totals above the old column and the new one. The last three are pairs
+    of an array and the top cell's position in it: its lag term, what is added to keep it in the
+    band, and where to note its move. Any of `x_terms`, `fence` and the array of moves may be None.
+    """
+    if not isinstance(height, types.IntegerLiteral):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        typed = list(zip(signature.args, arguments, strict=True))
+        tracer = _Tracer(context, builder, kind, typed[1], arguments[4])
+        column = _Column(tracer, height.literal_value, typed[2], typed[3], typed[6], typed[10])
+        diagonal, total = (Traced(builder, value) for value in arguments[8:10])
+        for row in range(height.literal_value):
+            slot = _slot(builder, arguments[7], row)
+            beside, above = Traced(builder, builder.load(slot)), Traced(builder, total.value)
+            total = kind.recurrence.step(diagonal, beside, above, Cell(column, row), tracer)
+            if moves[0] != types.none:
+                _note_move(tracer, *typed[12], row, total.move)
+            if fence != types.none:
+                total += tracer.entry(*typed[11], row)
+            builder.store(total.value, slot)
+            diagonal = beside
+        return total.value
+
+    rest = x_terms, left, corner, up, lags, fence, moves
+    return up(kind, constants, x, y, types.intp, height, *rest), build
+
+
+def _note_move(tracer: _Tracer, kind: Any, moves: Any, row: int, masks: Any) -> None:
+    builder = tracer.builder
+    is_diagonal, is_up = (
+        builder.zext(builder.bitcast(mask, ir.IntType(tracer.lanes)), _WORD) for mask in masks
+    )
+    array, at = cgutils.unpack_tuple(builder, moves)
+    place = address(tracer.context, builder, kind[0], array, builder.add(at, _WORD(row)), _WORD(1))
+    builder.store(builder.or_(is_diagonal, builder.shl(is_up, _WORD(_HALF_WORD))), place)
+
+
+@intrinsic
+def move_of(typing: Any, word: Any, lane: Any) -> Any:
+    """How far back in x and in y a lane's cell was reached from."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.lshr(*arguments)
+        is_up = builder.lshr(bits, _WORD(_HALF_WORD))
+        backs = (builder.or_(bits, each) for each in (is_up, builder.not_(is_up)))
+        pair = [builder.and_(back, _WORD(1)) for back in backs]
+        return context.make_tuple(builder, signature.return_type, pair)
+
+    return types.UniTuple(types.int64, 2)(types.int64, types.int64), build

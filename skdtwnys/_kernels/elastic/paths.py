@@ -1,0 +1,158 @@
+"""Alignments: note each cell's move, and follow the moves back from the last cell."""
+
+import numpy as np
+
+from skdtwnys._jit import jit
+from skdtwnys._kernels.buffers import vectors
+from skdtwnys._kernels.elastic.cells import move_of
+from skdtwnys._kernels.elastic.diagonals import Pair, Stretch, lay_out, place_of, rows_of
+from skdtwnys._kernels.elastic.lanes import LAST_ROW, RESULT, STRIP
+from skdtwnys._kernels.elastic.rule import Rule, call_kernel
+from skdtwnys._kernels.elastic.tiles import fill_tile, set_bands, set_lags, tile_vectors
+from skdtwnys._kernels.layout import Packed, Window
+from skdtwnys._kernels.simd import lane_count, splat, store
+
+
+@jit(inner=True, _nrt=False, forceinline=True)
+def _step_back(
+    rule: Rule, word: int, lane: int, i: int, j: int, path: np.ndarray, at: int, side: int
+) -> tuple[int, int, int]:
+    """List cell (i, j) before place `at` of a flat path, with i in column `side`."""
+    i_back, j_back = move_of(word, lane)
+    path[np.uintp(2 * at - 2 + side)], path[np.uintp(2 * at - 1 - side)] = i, j
+    return i - i_back, j - j_back, at - (i_back & j_back if rule.lists_only_matches else 1)
+
+
+@jit(inner=True, _nrt=False)
+def _along_the_edge(rule: Rule, path: np.ndarray, at: int) -> int:
+    """A path that skips first steps is led on to the first cell."""
+    while not rule.lists_only_matches and path[2 * at] + path[2 * at + 1] > 0:
+        at -= 1
+        path[2 * at], path[2 * at + 1] = max(path[2 * at + 2] - 1, 0), max(path[2 * at + 3] - 1, 0)
+    return at
+
+
+@jit(inner=True, _nrt=False)
+def _checkpoint(
+    memory: np.ndarray, pair: Pair, start: int, saved: np.ndarray, restore: bool
+) -> None:
+    """Copy the two diagonals before `start`, with the cell past each of their ends."""
+    for back in range(2):
+        first, last = rows_of(pair, Stretch(0, 0, 0, pair.n - 1), start - 1 - back)
+        own, copy = (
+            memory[place_of(pair, start - 1 - back) + first :],
+            saved[back * len(saved) // 2 :],
+        )
+        source, target = (copy, own) if restore else (own, copy)
+        for at in range(last - first + 3):
+            target[at] = source[at]
+
+
+@jit
+def pair_path(
+    x: np.ndarray,
+    y: np.ndarray,
+    channels: int,
+    window: Window,
+    rule: Rule,
+    size: int,
+    path: np.ndarray,
+) -> tuple[float, int]:
+    """Fill the end of `path`. Return the total, and the place at which the path begins.
+
+    Only the moves of `size` diagonals are held at once. A first pass saves the totals before each
+    such stretch. It is then computed again, for the rows from which the path can still come.
+    """
+    memory, pair = lay_out(x, y, channels, window, rule)
+    n, m, lanes = pair.n, pair.m, lane_count(x)
+    widest = min(n, m, (pair.high - pair.low) // 2 + 1)
+    width, room, last_start = (
+        min(widest, size) // lanes + 1,
+        2 * widest + 4,
+        (n + m - 2) // size * size,
+    )
+    moves, saved = (
+        np.empty(size * width, np.int64),
+        vectors(x, last_start // size * room // lanes + 1),
+    )
+    for start in range(0, last_start, size):
+        stretch, sizes = Stretch(start, start + size, 0, n - 1), (np.intp(0), channels, np.intp(0))
+        call_kernel(rule.diagonals, (rule.constants, memory, pair, stretch, sizes, moves))
+        _checkpoint(memory, pair, start + size, saved[start // size * room :][:room], False)
+
+    i, j, at, total = n - 1, m - 1, len(path) // 2, np.nan
+    while i >= 0 and j >= 0:
+        start = (i + j) // size * size
+        if start:
+            _checkpoint(memory, pair, start, saved[(start // size - 1) * room :][:room], True)
+        stretch, sizes = (
+            Stretch(start, i + j + 1, max(0, start - j), i),
+            (np.intp(0), channels, width),
+        )
+        call_kernel(rule.diagonals, (rule.constants, memory, pair, stretch, sizes, moves))
+        if start == last_start:
+            total = memory[place_of(pair, i + j) + n]
+            if not total < np.inf:  # no move can be trusted
+                break
+        while i + j >= start and i >= 0 and j >= 0:
+            row = np.uintp(i - rows_of(pair, stretch, i + j)[0])
+            word = moves[np.uintp((i + j - start) * width) + row // np.uintp(lanes)]
+            i, j, at = _step_back(rule, word, np.intp(row % np.uintp(lanes)), i, j, path, at, 0)
+    return total, _along_the_edge(rule, path, at) if total < np.inf else at
+
+
+@jit
+def tile_paths(
+    query: np.ndarray,
+    collection: Packed,
+    ids: np.ndarray,
+    window: Window,
+    rule: Rule,
+    totals: np.ndarray,
+    places: np.ndarray,
+    paths: np.ndarray,
+) -> None:
+    """Align the query with series that come in order of length, the longest last.
+
+    Each path lists (step of the query, step of the series). It ends at its entry of `places`,
+    which is then moved to where it begins.
+    """
+    values, offsets, channels = collection
+    lanes, m = lane_count(values), len(query) // channels
+    longest = (offsets[ids[-1] + 1] - offsets[ids[-1]]) // channels
+    tile_size, table_size = tile_vectors(longest, m, channels, lanes)
+    tile, shape, row = vectors(values, tile_size), vectors(values, 4), vectors(values, m + 1)
+    fence, lags = vectors(values, table_size), vectors(values, table_size)
+    begins, ends = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
+    moves = begins[:0]
+
+    for stop in range(len(ids), 0, -lanes):
+        start = max(0, stop - lanes)
+        for lane in range(lanes):  # spare lanes repeat the last series
+            series = ids[min(start + lane, stop - 1)]
+            begins[lane], ends[lane] = offsets[series], offsets[series + 1]
+            shape[LAST_ROW * lanes + lane] = (ends[lane] - begins[lane]) // channels - 1
+        n = (ends[-1] - begins[-1]) // channels
+        ragged = ends[0] - begins[0] < n * channels
+        fill_tile(values, begins, ends, n, channels, tile)
+        bands = set_bands(shape, n, m, ragged, window, fence)
+        low, high = bands[:2]
+        if len(rule.lag_terms):
+            set_lags(rule, shape, n, m, ragged, low, high, lags)
+        width = min(m, high - low + STRIP)
+        if len(moves) < (n + STRIP) * width:
+            moves = np.empty((n + STRIP) * width, np.int64)
+        store(shape, RESULT * lanes, splat(shape, 0))
+        sizes, limits = (n, m, channels, channels), shape[:0]
+        tables = shape, fence, lags, limits, row, moves
+        call_kernel(rule.sweep, (rule.constants, query, tile, sizes, bands, *tables))
+
+        for lane in range(stop - start):
+            totals[start + lane] = shape[RESULT * lanes + lane]
+            if totals[start + lane] < np.inf:
+                i, j, at = int(shape[LAST_ROW * lanes + lane]), m - 1, places[start + lane]
+                while i >= 0 and j >= 0:
+                    top = i & -STRIP
+                    word = moves[np.uintp(top * width + (j - max(top + low, 0)) * STRIP + i - top)]
+                    i, j, at = _step_back(rule, word, lane, i, j, paths, at, 1)
+                places[start + lane] = _along_the_edge(rule, paths, at)

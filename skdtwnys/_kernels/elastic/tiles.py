@@ -1,0 +1,85 @@
+"""Put series side by side in a tile, and lay out the tables that a sweep of it reads."""
+
+import numpy as np
+
+from skdtwnys._jit import jit
+from skdtwnys._kernels.band import band
+from skdtwnys._kernels.elastic.lanes import HIGH, LAST_ROW, LOW, STRIP
+from skdtwnys._kernels.elastic.rule import Rule, lag_term
+from skdtwnys._kernels.layout import Window
+from skdtwnys._kernels.simd import lane_count, load, splat, store, transpose, where_at_most
+
+
+@jit(inner=True, _nrt=False)
+def tile_vectors(n: int, m: int, channels: int, lanes: int) -> tuple[int, int]:
+    """The room for a tile of n steps, and for each table of its lags against m steps."""
+    return (n + STRIP + 1) * channels + lanes, n + m + 3 * STRIP
+
+
+@jit(inner=True, _nrt=False)
+def fill_tile(
+    values: np.ndarray,
+    begins: np.ndarray,
+    ends: np.ndarray,
+    n: int,
+    channels: int,
+    tile: np.ndarray,
+) -> None:
+    """Lane k gets ``values[begins[k]:ends[k]]``, which has at most n steps."""
+    lanes = lane_count(values)
+    for channel in range(channels):
+        store(tile, channel * lanes, splat(tile, 0))
+    steps = tile[channels * lanes :]
+    for at in range(0, (n + -n % STRIP) * channels, lanes // 2):
+        transpose(values, begins, ends, at, steps)
+
+
+@jit(inner=True, _nrt=False)
+def set_bands(
+    shape: np.ndarray, n: int, m: int, ragged: bool, window: Window, fence: np.ndarray
+) -> tuple[int, int, int, int]:
+    """Return the range of j - i that any lane allows, and that all do.
+
+    After a strip's worth of zeros, `fence` gets a vector for each j - i that a strip can touch: 0
+    in the lanes whose band holds it, and otherwise infinity.
+    """
+    lanes, zero, infinite = lane_count(shape), splat(shape, 0), splat(shape, np.inf)
+    for slot in range(STRIP):
+        store(fence, slot * lanes, zero)
+    if window.share == 1:
+        return -n, m, -n - STRIP, m
+    low, high = shared_low, shared_high = lane_low, lane_high = band(n, m, window)
+    for lane in range(lanes):
+        if ragged:
+            lane_low, lane_high = band(int(shape[LAST_ROW * lanes + lane]) + 1, m, window)
+        shape[LOW * lanes + lane], shape[HIGH * lanes + lane] = lane_low, lane_high
+        low, high = min(low, lane_low), max(high, lane_high)
+        shared_low, shared_high = max(shared_low, lane_low), min(shared_high, lane_high)
+    low, high = max(low, -n), min(high, m)
+    for slot in range(high - low + 2 * STRIP - 1):
+        lag = splat(shape, low - STRIP + 1 + slot)
+        below_high = where_at_most(lag, load(shape, HIGH * lanes), zero, infinite)
+        inside = where_at_most(load(shape, LOW * lanes), lag, below_high, infinite)
+        store(fence, (STRIP + slot) * lanes, inside)
+    return low, high, shared_low, shared_high
+
+
+@jit(inner=True, _nrt=False)
+def set_lags(
+    rule: Rule,
+    shape: np.ndarray,
+    n: int,
+    m: int,
+    ragged: bool,
+    low: int,
+    high: int,
+    lags: np.ndarray,
+) -> None:
+    """The metric's term for each j - i that a strip can touch."""
+    lanes = lane_count(shape)
+    for slot in range(high - low + 2 * STRIP - 1):
+        lag = low - STRIP + 1 + slot
+        store(lags, slot * lanes, splat(shape, lag_term(rule, lag, max(n, m))))
+        for lane in range(lanes if ragged and rule.length_share and n > m else 0):
+            longer = max(int(shape[LAST_ROW * lanes + lane]) + 1, m)
+            lags[np.uintp(slot * lanes + lane)] = lag_term(rule, lag, longer)
