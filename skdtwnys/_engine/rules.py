@@ -24,7 +24,7 @@ def rule_for(metric: Metric, dtype: np.dtype, channels: int, longest: int, job: 
 def _rule(metric: Metric, dtype: np.dtype, channels: int, room: int, job: Job) -> Rule:
     together = 1 if metric.warps_channels_alone else channels
     with np.errstate(over="ignore", under="ignore"):
-        constants = np.array(metric.constants(channels), np.float64).astype(dtype)
+        constants = np.array([*metric.constants(channels), 1.0]).astype(dtype)
         lag_terms = metric.lag_terms(np.arange(-room, 2 * room)) if room else np.empty(0)
         return Rule(
             *_addresses(metric.recurrence, together == 1, dtype, job),

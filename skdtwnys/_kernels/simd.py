@@ -68,6 +68,15 @@ def call_llvm(builder: Any, name: str, vectors: list[Any]) -> Any:
     return _call(builder, f"llvm.{name}.{_suffix(kind)}", kind, vectors)
 
 
+def keep_rolled(branch: Any) -> None:
+    """Forbid unrolling the loop that this branch closes, where that would spill registers."""
+    module = branch.module
+    hint = module.add_metadata(["llvm.loop.unroll.disable"])
+    loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+    loop.operands = loop, hint  # LLVM tells loops apart by a reference to themselves
+    branch.set_metadata("llvm.loop", loop)
+
+
 def address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: Any) -> Any:
     """Pointer to `count` elements at `at`. numba's own bounds check cannot see vector access."""
     view = context.make_array(kind)(context, builder, array)
@@ -101,6 +110,16 @@ def _load_some(
     pointer = builder.bitcast(pointer, fill.type.as_pointer())
     name = f"llvm.masked.load.{_suffix(fill.type)}.p0"
     return _call(builder, name, fill.type, [pointer, _INT32(4), mask, fill])
+
+
+@intrinsic
+def compile_quickly(typing: Any) -> Any:
+    """In a function that only prepares work: spare LLVM vectorising and unrolling its loops."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.void(), build
 
 
 @intrinsic

@@ -10,7 +10,7 @@ from skdtwnys._kernels.elastic.lanes import LAST_ROW, RESULT, STRIP
 from skdtwnys._kernels.elastic.rule import Rule, call_kernel
 from skdtwnys._kernels.elastic.tiles import fill_tile, set_bands, set_lags, tile_vectors
 from skdtwnys._kernels.layout import Lists, Packed, Window
-from skdtwnys._kernels.simd import lane_count, splat, store
+from skdtwnys._kernels.simd import compile_quickly, lane_count, splat, store
 
 _LENGTH_CLASSES = 256
 _CACHED_VALUES = 2**22
@@ -19,6 +19,7 @@ _FETCHED_VALUES = 256  # of each series in the next tile; the CPU then sees the 
 
 @jit(inner=True)
 def _size_range(offsets: np.ndarray, ids: np.ndarray) -> tuple[int, int]:
+    compile_quickly()
     least, most = 1 << 62, 0
     for series in ids:
         size = offsets[np.uintp(series + 1)] - offsets[np.uintp(series)]
@@ -45,6 +46,7 @@ def _longest_last(
     offsets: np.ndarray, ids: np.ndarray, picks: np.ndarray, least: int, most: int
 ) -> np.ndarray:
     """`picks` in rough order of length, by a stable counting sort on its logarithm."""
+    compile_quickly()
     scale = (_LENGTH_CLASSES - 1) / np.log(most / least)
     classes, ordered = np.empty(len(picks), np.int64), np.empty(len(picks), np.int64)
     places = np.empty(_LENGTH_CLASSES + 1, np.int64)
@@ -191,6 +193,7 @@ def block_totals(
 
     `out` starts infinite. Where the total exceeds ``cutoffs[a]``, it gets some value that does too.
     """
+    compile_quickly()
     rows, candidates, starts, stops = lists
     wanted = np.empty(len(rows), np.int64)
     first = size = 0

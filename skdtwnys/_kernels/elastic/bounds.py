@@ -14,6 +14,7 @@ from skdtwnys._kernels.buffers import vectors
 from skdtwnys._kernels.elastic.lanes import STRIP
 from skdtwnys._kernels.layout import Window
 from skdtwnys._kernels.simd import (
+    compile_quickly,
     lane_count,
     lane_sum,
     load,
@@ -32,6 +33,7 @@ def envelope(
     query: np.ndarray, channels: int, shortest: int, longest: int, window: Window
 ) -> tuple[np.ndarray, np.ndarray]:
     """Floor and ceiling of the query for each row of series within the given lengths."""
+    compile_quickly()
     lanes = lane_count(query)
     m = len(query) // channels
     low, high = band(longest, m, window)

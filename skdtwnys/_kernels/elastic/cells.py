@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from skdtwnys._kernels.elastic.arithmetic import Traced, multiply_add
-from skdtwnys._kernels.simd import Vector, address, load_vector, repeat
+from skdtwnys._kernels.simd import Vector, address, keep_rolled, load_vector, repeat
 
 Gap = tuple[Traced, Traced | None]
 Sample = Callable[[Any], Traced]  # from a channel's number to a step's value in it
@@ -70,6 +70,16 @@ class _Tracer:
         """One of the metric's constants."""
         return self._shared(*self._constants, _WORD(place) if isinstance(place, int) else place)
 
+    @property
+    def one(self) -> Traced:
+        """A 1 that the compiler cannot see. It follows the metric's constants.
+
+        Adding by ``multiply_add(a, one, b)`` is exact, and gives idle multipliers the adders' work.
+        """
+        kind, array = self._constants
+        size = self.context.make_array(kind)(self.context, self.builder, array).nitems
+        return self[self.builder.sub(size, _WORD(1))]
+
     def _shared(self, kind: Any, array: Any, at: Any) -> Traced:
         scalar = self.builder.load(address(self.context, self.builder, kind, array, at, _WORD(1)))
         return Traced(self.builder, repeat(self.builder, scalar, self.lanes))
@@ -103,18 +113,33 @@ class _Tracer:
 
     def gaps(self, samples: list[Sample], other: Sample) -> list[Gap]:
         """One loop over the channels serves all the rows, whose sums do not wait on each other."""
-        builder = self.builder
-        firsts = [sample(_WORD(0)) - other(_WORD(0)) for sample in samples]
-        if self._channels is None:
-            return [(first, None) for first in firsts]
-        sums = [cgutils.alloca_once_value(builder, first.constant(0).value) for first in firsts]
-        with cgutils.for_range(builder, self._channels, _WORD(1)) as loop:
-            for sample, total in zip(samples, sums, strict=True):
-                gap = sample(loop.index) - other(loop.index)
-                builder.store(
-                    multiply_add(gap, gap, Traced(builder, builder.load(total))).value, total
-                )
-        return [(a, Traced(builder, builder.load(b))) for a, b in zip(firsts, sums, strict=True)]
+        rests = [None] * len(samples) if self._channels is None else self._rests(samples, other)
+        first = _WORD(0)
+        return [(x(first) - other(first), rest) for x, rest in zip(samples, rests, strict=True)]
+
+    def _rests(self, samples: list[Sample], other: Sample) -> list[Any]:
+        builder, before, zero = self.builder, self.builder.block, self.one.constant(0).value
+        loop, after = builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(loop)
+        builder.position_at_end(loop)
+        channel, sums = builder.phi(_WORD), [builder.phi(zero.type) for _ in samples]
+        gaps = [sample(channel) - other(channel) for sample in samples]
+        rests = [
+            multiply_add(gap, gap, Traced(builder, so_far))
+            for gap, so_far in zip(gaps, sums, strict=True)
+        ]
+        following = builder.add(channel, _WORD(1))
+        for phi, start, step in [
+            (channel, _WORD(1), following),
+            *((so_far, zero, rest.value) for so_far, rest in zip(sums, rests, strict=True)),
+        ]:
+            phi.add_incoming(start, before)
+            phi.add_incoming(step, loop)
+        keep_rolled(
+            builder.cbranch(builder.icmp_signed("<", following, self._channels), loop, after)
+        )
+        builder.position_at_end(after)
+        return rests
 
     def own_term(self, kind: Any, side: Any) -> Traced:
         assert self.recurrence.own_term is not None

@@ -11,7 +11,7 @@ from skdtwnys._kernels.buffers import vectors
 from skdtwnys._kernels.elastic.cells import Kind, Lanes, advance, own_term, skips_starts
 from skdtwnys._kernels.elastic.rule import Rule, call_kernel, lag_term
 from skdtwnys._kernels.layout import Window
-from skdtwnys._kernels.simd import lane_count, load, registers, splat, store
+from skdtwnys._kernels.simd import compile_quickly, lane_count, load, registers, splat, store
 
 
 class Pair(NamedTuple):
@@ -122,6 +122,7 @@ def run_diagonals(
 def lay_out(
     x: np.ndarray, y: np.ndarray, channels: int, window: Window, rule: Rule
 ) -> tuple[np.ndarray, Pair]:
+    compile_quickly()
     lanes = lane_count(x)
     n, m = len(x) // channels, len(y) // channels
     low, high = band(n, m, window)
@@ -145,8 +146,9 @@ def lay_out(
 @jit
 def pair_total(x: np.ndarray, y: np.ndarray, channels: int, window: Window, rule: Rule) -> float:
     """The metric's total for two flat series of one precision."""
+    compile_quickly()
     memory, pair = lay_out(x, y, channels, window, rule)
-    whole, no_moves = Stretch(0, pair.n + pair.m - 1, 0, pair.n - 1), memory[:0].view(np.int64)
+    whole, no_moves = Stretch(0, pair.n + pair.m - 1, 0, pair.n - 1), rule.constants[:0]  # unread
     end, total = place_of(pair, whole.stop - 1) + pair.n, x.dtype.type(0)
     for channel in range(0, channels, rule.together):
         sizes = channel, rule.together, np.intp(0)

@@ -10,7 +10,7 @@ from skdtwnys._kernels.elastic.lanes import LAST_ROW, RESULT, STRIP
 from skdtwnys._kernels.elastic.rule import Rule, call_kernel
 from skdtwnys._kernels.elastic.tiles import fill_tile, set_bands, set_lags, tile_vectors
 from skdtwnys._kernels.layout import Packed, Window
-from skdtwnys._kernels.simd import lane_count, splat, store
+from skdtwnys._kernels.simd import compile_quickly, lane_count, splat, store
 
 
 @jit(inner=True, _nrt=False, forceinline=True)
@@ -63,6 +63,7 @@ def pair_path(
     Only the moves of `size` diagonals are held at once. A first pass saves the totals before each
     such stretch. It is then computed again, for the rows from which the path can still come.
     """
+    compile_quickly()
     memory, pair = lay_out(x, y, channels, window, rule)
     n, m, lanes = pair.n, pair.m, lane_count(x)
     widest = min(n, m, (pair.high - pair.low) // 2 + 1)
@@ -117,6 +118,7 @@ def tile_paths(
     Each path lists (step of the query, step of the series). It ends at its entry of `places`,
     which is then moved to where it begins.
     """
+    compile_quickly()
     values, offsets, channels = collection
     lanes, m = lane_count(values), len(query) // channels
     longest = (offsets[ids[-1] + 1] - offsets[ids[-1]]) // channels

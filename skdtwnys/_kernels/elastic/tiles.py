@@ -7,7 +7,15 @@ from skdtwnys._kernels.band import band
 from skdtwnys._kernels.elastic.lanes import HIGH, LAST_ROW, LOW, STRIP
 from skdtwnys._kernels.elastic.rule import Rule, lag_term
 from skdtwnys._kernels.layout import Window
-from skdtwnys._kernels.simd import lane_count, load, splat, store, transpose, where_at_most
+from skdtwnys._kernels.simd import (
+    compile_quickly,
+    lane_count,
+    load,
+    splat,
+    store,
+    transpose,
+    where_at_most,
+)
 
 
 @jit(inner=True, _nrt=False)
@@ -43,6 +51,7 @@ def set_bands(
     After a strip's worth of zeros, `fence` gets a vector for each j - i that a strip can touch: 0
     in the lanes whose band holds it, and otherwise infinity.
     """
+    compile_quickly()
     lanes, zero, infinite = lane_count(shape), splat(shape, 0), splat(shape, np.inf)
     for slot in range(STRIP):
         store(fence, slot * lanes, zero)
@@ -76,6 +85,7 @@ def set_lags(
     lags: np.ndarray,
 ) -> None:
     """The metric's term for each j - i that a strip can touch."""
+    compile_quickly()
     lanes = lane_count(shape)
     for slot in range(high - low + 2 * STRIP - 1):
         lag = low - STRIP + 1 + slot
