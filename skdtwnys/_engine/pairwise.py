@@ -7,9 +7,8 @@ import numpy as np
 from skdtwnys._engine.measures import Measure, against_all
 from skdtwnys._engine.packed import astype, count, lengths, mean_length, pack
 from skdtwnys._engine.precision import SAFE_RANGE, true_distances
-from skdtwnys._engine.rules import rule_for
+from skdtwnys._engine.rules import lag_room, pair_kernel
 from skdtwnys._engine.schedule import run_blocks, spans
-from skdtwnys._kernels.elastic.diagonals import pair_total
 from skdtwnys._kernels.layout import Lists, Packed
 from skdtwnys._memory import check_memory
 from skdtwnys._progress import Advance, silent
@@ -54,8 +53,8 @@ def pair_distance(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int)
     is_as_needed = not (metric.prepares or (x.itemsize == 4 and metric.needs_float64))
     if is_as_needed and measure.backend.is_compiled:
         n, m = len(x) // channels, len(y) // channels
-        rule = rule_for(metric, x.dtype, channels, max(n, m), "pairs")
-        distance = float(metric.distances(pair_total(x, y, channels, measure.window, rule), n, m))
+        kernel, rule = pair_kernel(metric, x.dtype, channels, lag_room(metric, max(n, m)))
+        distance = float(metric.distances(kernel(x, y, channels, measure.window, rule), n, m))
         least, most = SAFE_RANGE[x.itemsize]
         if least <= distance <= most or not metric.is_scalable or x.tobytes() == y.tobytes():
             return distance

@@ -1,23 +1,29 @@
 """A metric in the form that the CPU's kernels take. Only what is asked for is compiled."""
 
 from functools import cache, lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numba
 import numpy as np
 
 from skdtwnys._engine.metrics.base import Metric
+from skdtwnys._engine.packed import frozen
 from skdtwnys._kernels.elastic.cells import Kind, Recurrence
-from skdtwnys._kernels.elastic.diagonals import diagonals_address
+from skdtwnys._kernels.elastic.diagonals import diagonals_address, pair_total
 from skdtwnys._kernels.elastic.lanes import sweep_address
 from skdtwnys._kernels.elastic.rule import Rule
+from skdtwnys._kernels.layout import Window
 
 Job = Literal["pairs", "totals", "paths"]  # the last two need tiles
 
 
 def rule_for(metric: Metric, dtype: np.dtype, channels: int, longest: int, job: Job) -> Rule:
-    room = 0 if metric.length_share is None else 1 << int(longest).bit_length()
-    return _rule(metric, dtype, channels, room, job)
+    return _rule(metric, dtype, channels, lag_room(metric, longest), job)
+
+
+def lag_room(metric: Metric, longest: int) -> int:
+    """The length that a table of lag terms is made for; a power of two, so that it is used again."""
+    return 0 if metric.length_share is None else 1 << int(longest).bit_length()
 
 
 @lru_cache(maxsize=32)
@@ -44,3 +50,11 @@ def _addresses(
     kind, real = Kind(recurrence, is_univariate), numba.from_dtype(dtype)
     sweep = 0 if job == "pairs" else sweep_address(kind, real, job == "paths")
     return sweep, diagonals_address(kind, real)
+
+
+@lru_cache(maxsize=32)
+def pair_kernel(metric: Metric, dtype: np.dtype, channels: int, room: int) -> tuple[Any, Rule]:
+    """`pair_total`, without numba's look at the arguments' types, which outlasts a short pair."""
+    rule, values = _rule(metric, dtype, channels, room, "pairs"), frozen(np.empty(0, dtype))
+    arguments = values, values, channels, Window(0, 1.0), rule
+    return pair_total.compile(tuple(map(numba.typeof, arguments))), rule

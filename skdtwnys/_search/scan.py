@@ -30,8 +30,9 @@ def scan(
         )
     )
     largest = min(largest, max(LEAST_CHUNK, (n - start) // 6))  # the cutoff tightens in between
-    # With no cutoff yet, a small first chunk finds one cheaply.
-    size = largest if cutoffs.max() < np.inf else min(largest, max(128, 2 * (goal.k or 0)))
+    # With no cutoff yet, a small first chunk finds one cheaply. With one of 0, it may be the last.
+    is_informed = cutoffs.min() > 0 and cutoffs.max() < np.inf
+    size = largest if is_informed else min(largest, max(128, 2 * (goal.k or 0)))
     best = np.empty((len(rows), 0), np.float32)
     places, ids, costs = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32)
 
@@ -50,11 +51,23 @@ def scan(
         ids = np.concatenate([ids[kept], hits % len(chunk) + start])
         costs = np.concatenate([costs[kept], block.ravel()[hits]])
 
-        if goal.k is not None and len(ids) > len(rows) * (2 * goal.k + 256):  # a crowd of ties
+        start, size = start + len(chunk), min(largest, 3 * size)
+        if goal.k is None or start == n:
+            continue
+        has_zeros = best.shape[1] == goal.k and not best[:, -1].all()
+        if has_zeros or len(ids) > len(rows) * (2 * goal.k + 256):  # a crowd of ties
             matches = settle(screen, rows[places] * n + ids, goal)
             places = np.repeat(np.arange(len(rows)), matches.counts[rows])
             ids, costs = matches.ids, np.zeros(len(places), np.float32)
-        start, size = start + len(chunk), min(largest, 3 * size)
+            # Later series lose every tie, so none can displace k at a distance of zero.
+            is_open = np.bincount(places, matches.distances == 0, len(rows)) < goal.k
+            if not is_open.all():
+                rest = (
+                    [scan(screen, rows[is_open], cutoffs[is_open], goal, start)]
+                    if is_open.any()
+                    else []
+                )
+                return np.concatenate([rows[places] * n + ids, *rest])
     return rows[places] * n + ids
 
 

@@ -64,7 +64,7 @@ def _longest_last(
     return ordered
 
 
-@jit(inline="always")
+@jit(inner=True, _nrt=False)
 def _sweep_queries(
     queries: Packed,
     rows: np.ndarray,
@@ -97,7 +97,7 @@ def _sweep_queries(
                     set_lags(rule, shape, n, m, ragged, bands[0], bands[1], lags)
             store(results, 0, splat(shape, 0))
             sizes = n, m, channels, rule.together
-            for channel in range(0, channels, rule.together):
+            for channel in range(channels if rule.together < channels else 1):
                 sides = query[channel:], tile[channel * lanes :]
                 call_kernel(rule.sweep, (rule.constants, *sides, sizes, bands, *scratch, None))
             for lane in range(len(picks)):

@@ -112,10 +112,13 @@ class _Tracer:
         return of_lanes if to_next_channel else of_shared
 
     def gaps(self, samples: list[Sample], other: Sample) -> list[Gap]:
-        """One loop over the channels serves all the rows, whose sums do not wait on each other."""
+        """From each sample to the other: that way round, a subtraction does its own load.
+
+        One loop over the channels serves all the rows, whose sums do not wait on each other.
+        """
         rests = [None] * len(samples) if self._channels is None else self._rests(samples, other)
         first = _WORD(0)
-        return [(x(first) - other(first), rest) for x, rest in zip(samples, rests, strict=True)]
+        return [(other(first) - x(first), rest) for x, rest in zip(samples, rests, strict=True)]
 
     def _rests(self, samples: list[Sample], other: Sample) -> list[Any]:
         builder, before, zero = self.builder, self.builder.block, self.one.constant(0).value
@@ -123,7 +126,7 @@ class _Tracer:
         builder.branch(loop)
         builder.position_at_end(loop)
         channel, sums = builder.phi(_WORD), [builder.phi(zero.type) for _ in samples]
-        gaps = [sample(channel) - other(channel) for sample in samples]
+        gaps = [other(channel) - sample(channel) for sample in samples]
         rests = [
             multiply_add(gap, gap, Traced(builder, so_far))
             for gap, so_far in zip(gaps, sums, strict=True)
@@ -154,13 +157,13 @@ class Step:
 
     @property
     def change(self) -> Gap:
-        """This step less the one before."""
+        """From this step to the one before."""
         now, before = (self._tracer.sample(*self._side, ahead) for ahead in (0, -1))
         return self._tracer.gaps([now], before)[0]
 
     @property
     def gap_to_constants(self) -> Gap:
-        """This step less the point that has a constant for each channel."""
+        """From this step to the point that has a constant for each channel."""
         return self._tracer.gaps([self._tracer.sample(*self._side, 0)], self._tracer.__getitem__)[0]
 
 
@@ -195,11 +198,11 @@ class Cell:
 
     @property
     def gap(self) -> Gap:
-        """x[i] - y[j]."""
+        """y[j] - x[i]."""
         return self.earlier_gap(0, 0)
 
     def earlier_gap(self, x_back: int, y_back: int) -> Gap:
-        """x[i - x_back] - y[j - y_back], at most one step back."""
+        """y[j - y_back] - x[i - x_back], at most one step back."""
         return self._column.gaps(x_back, y_back)[self._row]
 
     @property
