@@ -25,9 +25,8 @@ _TILE = 32
 def align_pair(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> tuple[Any, float]:
     """The path of two flat series of one precision, or one for each channel, and their distance."""
     if channels > 1 and measure.metric.warps_channels_alone:
-        paths, distances = align_all(
-            measure, *(pack(v, np.array([0, len(v)]), channels) for v in (x, y))
-        )
+        X, Y = (pack(values, np.array([0, len(values)]), channels) for values in (x, y))
+        paths, distances = align_all(measure, X, Y)
         return paths[0], float(distances[0])
     metric, dtype = measure.metric, x.dtype
     if metric.prepares:

@@ -40,7 +40,7 @@ class ERP(Metric):
             raise self.invalid("g", "a finite number")
         if self.g_arr is not None:
             if not (
-                np.iterable(self.g_arr) and len(self.g_arr) and all(map(_is_finite, self.g_arr))
+                np.iterable(self.g_arr) and list(self.g_arr) and all(map(_is_finite, self.g_arr))
             ):
                 raise self.invalid("g_arr", "a finite number for each channel")
             object.__setattr__(self, "g_arr", tuple(map(float, self.g_arr)))

@@ -13,6 +13,7 @@ from numba.extending import intrinsic, models, register_model
 from skdtwnys._kernels.elastic.arithmetic import Traced, multiply_add
 from skdtwnys._kernels.simd import Vector, address, keep_rolled, load_vector, repeat
 
+Typed = tuple[Any, Any]  # a numba type, and a value of it
 Gap = tuple[Traced, Traced | None]
 Sample = Callable[[Any], Traced]  # from a channel's number to a step's value in it
 
@@ -63,7 +64,8 @@ class _Tracer:
         self, context: Any, builder: Any, kind: Kind, constants: Any, channels: Any
     ) -> None:
         self.context, self.builder, self.recurrence = context, builder, kind.recurrence
-        self._constants, self._channels = constants, None if kind.is_univariate else channels
+        self._constants: Typed = constants
+        self._channels = None if kind.is_univariate else channels
         self.lanes = Vector(constants[0].dtype).lanes
 
     def __getitem__(self, place: Any) -> Traced:
@@ -171,7 +173,7 @@ class _Column:
     """Consecutive steps of x, against one step of y."""
 
     def __init__(
-        self, tracer: _Tracer, height: int, x: Any, y: Any, x_terms: Any, lags: Any
+        self, tracer: _Tracer, height: int, x: Typed, y: Typed, x_terms: Typed, lags: Typed
     ) -> None:
         self.tracer, self.x, self.y, self.x_terms, self.lags = tracer, x, y, x_terms, lags
         self._height = height
