@@ -127,7 +127,7 @@ def classify(X, y, Q, window=None, budget=2):
 
 
 def elastic_jobs(X, metric, k):
-    """Each peer's exact answer under a metric, with our defaults: a matrix, or else the k nearest."""
+    """Each peer's exact answer with our default parameters: a matrix, or the k nearest."""
     renamed = {
         "adtw": {"p": 1.0},
         "msm": {"c": 1.0},

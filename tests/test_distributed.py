@@ -45,9 +45,11 @@ def test_exact_search_equals_one_machine_ties_included():
     assert_same(spread.kneighbors(X[:20]), single.kneighbors(X[:20]))
     assert_same(spread.kneighbors(), single.kneighbors())
     assert_same(spread.radius_neighbors(X[:5])[1], single.radius_neighbors(X[:5])[1])
-    for search in (spread, single):
-        search.set_params(window=0)
-    assert_same(spread.kneighbors(X[:20]), single.kneighbors(X[:20]))
+    for change in ({"window": 0}, {"metric": "ddtw"}, {"metric": "msm", "metric_params": {"c": 2}}):
+        spread.set_params(**change), single.set_params(**change)
+        assert_same(spread.kneighbors(X[:20]), single.kneighbors(X[:20]))
+    spread.set_params(metric="ddtw", metric_params=None).fit(blocks)
+    assert_same(spread.kneighbors(), DTWNeighbors(7, metric="ddtw", window=0).fit(X).kneighbors())
 
 
 def test_ragged_bags_can_be_added_to():

@@ -253,6 +253,6 @@ def test_what_is_wrong_with_a_metric_is_named(how, message):
 def test_a_search_ends_once_it_has_enough_at_distance_zero(pairs):
     X = np.random.default_rng(0).random((1900, 30))
     X[::3] += 5
-    ids = DTWNeighbors(4, metric="lcss").fit(X).kneighbors([X[-2], X[-1], X[0] + 9])[1]
-    assert ids.tolist() == [[1, 2, 4, 5], [0, 3, 6, 9], [0, 1, 2, 3]]
-    assert sum(pairs) < 2 * len(X)
+    ids = DTWNeighbors(4, metric="lcss").fit(X).kneighbors(X[-2:])[1]
+    assert ids.tolist() == [[1, 2, 4, 5], [0, 3, 6, 9]]
+    assert sum(pairs) < len(X) / 2

@@ -95,6 +95,14 @@ class TestNeighbors:
             assert np.linalg.norm(X[0][i] - neighbor[j]) == pytest.approx(distance)
             assert f"series {index}\n" in panel.get_title()
 
+    def test_channels_that_are_warped_alone_have_their_own_links(self):
+        series = np.random.default_rng(0).normal(size=(4, 12, 2))
+        display = NeighborsDisplay.from_estimator(
+            DTWNeighbors(1, metric="msm").fit(series[1:]), series[0]
+        )
+        for panel, path in zip(display.ax_[:, 0], display.paths[0], strict=True):
+            assert_array_equal(np.array(panel.collections[0].get_segments())[:, :, 0], path)
+
     def test_ragged_tables_keep_their_channel_names(self):
         rng = np.random.default_rng(0)
         tables = [pd.DataFrame(rng.normal(size=(n, 3)), columns=AWKWARD) for n in (5, 9, 30, 12)]

@@ -22,7 +22,7 @@ def rule_for(metric: Metric, dtype: np.dtype, channels: int, longest: int, job: 
 
 
 def lag_room(metric: Metric, longest: int) -> int:
-    """The length that a table of lag terms is made for; a power of two, so that it is used again."""
+    """The length that a table of lag terms is made for: a power of two, so it is used again."""
     return 0 if metric.length_share is None else 1 << int(longest).bit_length()
 
 

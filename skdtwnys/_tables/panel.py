@@ -57,8 +57,12 @@ def read_panel(
     time: pd.Series | None,
     values: Sequence[pd.Series],
     time_format: str | None = None,
+    keeps_ties: bool = False,
 ) -> Panel:
-    """A repeated row counts once, and rows without values at the end of a series are padding."""
+    """A repeated row counts once, and rows without values at the end of a series are padding.
+
+    Rows of a series that differ at one time are refused, unless it `keeps_ties`.
+    """
     rows = values[0].index
     if not len(rows):
         raise ValueError("The table has no rows.")
@@ -79,7 +83,7 @@ def read_panel(
     if time is not None:
         _refuse_split_ids(panel)
     panel.refuse(np.isinf(panel.steps), "Correct that value.")
-    return _without_padding(_without_repeats(panel))
+    return _without_padding(_without_repeats(panel, keeps_ties))
 
 
 def order_within(owners: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -112,34 +116,44 @@ def _refuse_split_ids(panel: Panel) -> None:
             )
 
 
-def _without_repeats(panel: Panel) -> Panel:
+def _without_repeats(panel: Panel, keeps_ties: bool) -> Panel:
+    """Rows at one time become one, which has the values of all."""
     times = panel.times.values
-    repeats = np.append(False, (np.diff(panel.owners) == 0) & (times[1:] == times[:-1]))
-    rows = np.flatnonzero(repeats)
-    later, earlier = panel.steps[rows], panel.steps[rows - 1]
-    conflicts = rows[((later != earlier) & ~(np.isnan(later) & np.isnan(earlier))).any(axis=1)]
-    if len(conflicts):
-        raise ValueError(
-            f"Rows for {panel.place(conflicts[0])} disagree, so their order is unknown. "
-            f"{_cause_of(conflicts, panel)}"
+    is_new = np.append(True, (np.diff(panel.owners) != 0) | (times[1:] != times[:-1]))
+    if is_new.all():
+        return panel
+    firsts = np.flatnonzero(is_new)
+    least, most = (extreme.reduceat(panel.steps, firsts) for extreme in (np.fmin, np.fmax))
+    conflicts = firsts[(least < most).any(axis=1)]
+    if not len(conflicts):
+        return replace(panel.take(firsts), steps=least)
+    if _is_clock_change(conflicts, panel):
+        remedy = (
+            "If this is the hour that a clock change repeats, both rows are real: give the times "
+            "their zone, with tz_localize(zone, ambiguous='infer') in each series."
         )
-    return panel.take(~repeats) if len(rows) else panel
-
-
-def _cause_of(conflicts: np.ndarray, panel: Panel) -> str:
-    if panel.times.kind == "datetimes without a time zone":
-        dates = pd.DatetimeIndex(panel.times.values)
-        hours = dates[conflicts].floor("h").unique()
-        is_yearly = len(hours) == len(set(hours.year)) and (dates != dates.normalize()).any()
-        if is_yearly and hours.hour.isin(_HOURS_OF_CLOCK_CHANGES).all():
-            return (
-                "If this is the hour that a clock change repeats, both rows are real: give the "
-                "times their zone, with tz_localize(zone, ambiguous='infer') in each series."
-            )
-    return (
-        "If they are of different series, add the column that tells them apart to the id. If the "
-        "clock is too coarse, time=None keeps the rows' order."
+    elif keeps_ties:
+        rows = pd.DataFrame(panel.steps).assign(tie=is_new.cumsum())
+        return panel.take(~rows.duplicated().to_numpy())
+    else:
+        remedy = (
+            "If they are of different series, add the column that tells them apart to the id. If "
+            "the clock is too coarse, average them with resample=, or keep the rows' order with "
+            "time=None and values=."
+        )
+    raise ValueError(
+        f"Rows for {panel.place(conflicts[0])} disagree, so their order is unknown. {remedy}"
     )
+
+
+def _is_clock_change(conflicts: np.ndarray, panel: Panel) -> bool:
+    """Whether the rows lie in one hour of the night, once a year, of times without a zone."""
+    if panel.times.kind != "datetimes without a time zone":
+        return False
+    dates = pd.DatetimeIndex(panel.times.values)
+    hours = dates[conflicts].floor("h").unique()
+    is_yearly = len(hours) == len(set(hours.year)) and (dates != dates.normalize()).any()
+    return bool(is_yearly and hours.hour.isin(_HOURS_OF_CLOCK_CHANGES).all())
 
 
 def _without_padding(panel: Panel) -> Panel:

@@ -16,7 +16,9 @@ _SAMPLE = 40
 _BLOCK = 4096  # texts that stay in the cache
 _NO_DATE = datetime(1, 1, 1)
 _ORDERS = ("month", "day", "year")  # which of them comes first, where the text leaves it open
-_DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?")
+_DURATION = re.compile(r"(-?\d+ days?,? \+?)?-?\d+:\d\d:\d\d(\.\d+)?")
+_CLOCK = re.compile(r"(?<![\d:])\d\d?:\d\d?(:\d\d?([.,]\d+)?)?")
+_CLOCK_WITH_OFFSET = re.compile(_CLOCK.pattern + r"([ A-Za-z]*[+-]\d\d?(:?\d\d)?)?")
 # pandas knows no decimal comma, and dateutil takes GMT+1 to be west of Greenwich.
 _RESPELLINGS = ((r",(?<=:\d\d,)(?=\d)", "."), (r"(GMT|UTC)(?=[+-]\d)", ""), (r"[\xa0\u202f]", " "))
 
@@ -66,7 +68,9 @@ def _sample(texts: np.ndarray) -> np.ndarray:
 def _to_datetime(texts: np.ndarray, time_format: str, errors: str) -> np.ndarray:
     index, cache = pd.Index(texts, object, copy=False), time_format != "ISO8601"
     times = pd.to_datetime(index, errors, format=time_format, utc=True, cache=cache)
-    return times.tz_convert(None).to_numpy()
+    values = times.tz_convert(None).to_numpy()
+    coarse = values.astype("M8[us]", copy=False)  # pandas' own unit differs between its versions
+    return values if coarse is values or (coarse < values).any() else coarse
 
 
 def _offsets(texts: Any, moments: Any) -> set[timezone]:
@@ -110,6 +114,8 @@ def _as_durations(texts: np.ndarray) -> Parsed | None:
 
 def _as_periods(texts: np.ndarray) -> Parsed | None:
     """Quarters and weeks, as pandas itself writes them."""
+    if ":" in texts[0]:
+        return None
     try:
         first = pd.Period(texts[0])
         if str(first) != texts[0] or first.freqstr[0] not in "QW":
@@ -126,6 +132,9 @@ def _in_format(texts: np.ndarray, time_format: Any) -> Parsed:
     if not (isinstance(time_format, str) and "%" in time_format):
         raise ValueError(f"time_format must be in the codes of strptime; got {time_format!r}.")
     tidied = np.fromiter(map(str.strip, texts), object)
+    if (example := datetime(2000, 1, 1).strftime(time_format)).isdigit():
+        # Read as a number, 01152024 has lost its first digit.
+        tidied = np.fromiter((text.zfill(len(example)) for text in tidied), object)
     values = _to_datetime(tidied, time_format, "coerce")
     for stray in texts[np.isnat(values)][:1]:
         raise UnreadableError(stray, f"which does not fit time_format={time_format!r}.")
@@ -133,8 +142,16 @@ def _in_format(texts: np.ndarray, time_format: Any) -> Parsed:
     has_zone = "%z" in time_format.lower()
     moments = (pd.to_datetime(text, format=time_format) for text in examples)
     offsets = _offsets(examples, moments) if has_zone else set()
-    if not re.search("%[-]?[YyGmbBdjcx]", time_format):
-        return Parsed((values - values.astype("M8[D]")), set())
+    codes = set(re.findall(r"%-?(\w)", time_format))
+    if codes.isdisjoint("YyGcx"):
+        if codes.isdisjoint("mbBdjaAuw"):
+            return Parsed(values - values.astype("M8[D]"), set())
+        gaps = np.diff(np.unique(values.astype("M8[D]"))).astype(int)
+        if codes.isdisjoint("mbBj") or gaps.max(initial=0) > 183:
+            raise UnreadableError(
+                texts[0],
+                "which lacks the year or month that would put the column in order. Add it.",
+            )
     return Parsed(values, offsets)
 
 
@@ -227,18 +244,14 @@ def _read_one(text: str, order: str) -> tuple[datetime, set[int | str]]:
         moment = parse(default=_NO_DATE)
     except (ValueError, OverflowError):
         raise _no_time(text) from None
-    numbers = list(map(int, re.findall(r"\d+", text.partition(":")[0])))
+    # dateutil passes over what it has no use for, as in 10.45 for a quarter to eleven.
+    rest, has_clock = (_CLOCK_WITH_OFFSET if moment.tzinfo else _CLOCK).subn(" ", text, count=1)
+    numbers = list(map(int, re.findall(r"\d+", rest)))
     if moment.year == _NO_DATE.year:
-        if (
-            moment.date() != _NO_DATE.date()
-            or moment.tzinfo
-            or len(numbers) != 1
-            or ":" not in text
-        ):
+        if moment.tzinfo or not has_clock or rest.strip(" .AMPamp"):
             raise _no_time(text)
         return moment, {"no date"}
-    # dateutil passes over numbers that it has no use for, as in 10.45 for a quarter to eleven.
-    unused, hours = numbers.copy(), (moment.hour, moment.hour % 12 or 12)
+    unused, hours = numbers.copy(), () if has_clock else (moment.hour, moment.hour % 12 or 12)
     for field in ((moment.year, moment.year % 100), (moment.month,), (moment.day,), hours):
         if matches := [number for number in field if number in unused]:
             unused.remove(matches[0])

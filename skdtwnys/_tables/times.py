@@ -43,6 +43,11 @@ def is_named_like_a_time(name: Any) -> bool:
     return is_a_unit or any(map(_TIME_WORD.fullmatch, words))
 
 
+def is_time_axis(index: pd.Index) -> bool:
+    is_dated = index.dtype.kind in "mM" or isinstance(index, pd.PeriodIndex)
+    return is_dated or is_named_like_a_time(index.name)
+
+
 def read_times(
     column: pd.Series,
     time_format: str | None = None,
@@ -87,7 +92,9 @@ def refuse_passing_midnight(times: Times, name: Any, owners: np.ndarray) -> None
     steps = np.diff(times.values[order])[np.diff(owners[order]) == 0] / day
     for forwards in (steps, -steps):
         back = forwards[forwards < 0]
-        if len(back) and back.max() < -0.5 and 0 < forwards.max() < 0.5:
+        if not len(back) or back.max() >= -0.5 or forwards.max() >= 0.5:
+            continue
+        if forwards.max() > 0 or (forwards is steps and back.max() < -0.75):
             raise ValueError(
                 f"Column {name!r} holds times of day that seem to pass midnight, so their order "
                 "is unknown. Put the date before each time."

@@ -14,7 +14,7 @@ from skdtwnys._validation.series import Reading, check_channels, read_collection
 def read_for_fit(estimator: Any, X: Any, y: Any = None, *, copy: bool = False) -> Reading:
     """Read X, and set ``n_channels_in_`` and, unless it is ragged, ``n_features_in_``."""
     reading = read_collection(X, copy=copy)
-    check_pairing(reading.origin, y)
+    check_pairing(X, reading.origin, y)
     for stale in ("n_features_in_", "feature_names_in_"):
         vars(estimator).pop(stale, None)
     if reading.shape is not None:
@@ -35,7 +35,7 @@ def read_like_fit(estimator: Any, X: Any, y: Any = None) -> Reading:
     if differ and not series_in(X, "X"):
         validate_data(estimator, X, reset=False, skip_check_array=True)  # raises, naming them
     reading = read_collection(X, channel_names=estimator._channel_names)
-    check_pairing(reading.origin, y)
+    check_pairing(X, reading.origin, y)
     refuse_bare_series(reading, estimator.n_channels_in_, "X")
     check_channels(estimator.n_channels_in_, reading.series.channels, "the fitted data", "X")
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from skdtwnys._tables.columns import Table
-from skdtwnys._tables.named import Origin, named_pieces
+from skdtwnys._tables.labels import read_ids
+from skdtwnys._tables.named import Origin, named, named_pieces
 from skdtwnys._tables.panel import read_panel
-from skdtwnys._tables.times import is_named_like_a_time, read_times
+from skdtwnys._tables.times import is_time_axis, read_times
 from skdtwnys._validation.numbers import column_names, in_time_order, to_floats
 
 SUSPICIOUSLY_MANY_CHANNELS = 16
@@ -74,27 +75,25 @@ def _from_cells(table: Table, frame: Any, name: str) -> list[Any]:
 def _is_panel(frame: pd.DataFrame, name: str) -> bool:
     """Whether time runs down the index's last level, rather than along the columns."""
     level, columns = frame.index.levels[-1], frame.columns
-    if _is_time(columns):
+    if is_time_axis(columns):
         return False
     are_numbered = columns.dtype.kind in "iuf"
     are_many = len(columns) >= SUSPICIOUSLY_MANY_CHANNELS
-    if _is_time(level) or _spells_dates(level):
+    if is_time_axis(level) or _spells_dates(level):
         if not (are_numbered and are_many):
             return True
+    elif any(map(is_time_axis, frame.index.levels)):  # as in (date, ticker)
+        if are_numbered and are_many:
+            return False
     elif level.name is None and level.dtype.kind in "iuf":
         return not (are_numbered and are_many)
     elif are_numbered or level.dtype.kind not in "iuf":
         return False
     raise ValueError(
-        f"{name} has a MultiIndex whose last level, {level.name!r}, may or may not be the time "
-        f"within a series. If it is, use {_LONG_TABLES}. If each row is a whole series, pass "
-        f"{name}.to_numpy()."
+        f"{name} has a MultiIndex, {list(frame.index.names)}, of which a level may or may not be "
+        f"the time within a series. If one is, use {_LONG_TABLES}. If each row is a whole "
+        f"series, pass {name}.to_numpy()."
     )
-
-
-def _is_time(index: pd.Index) -> bool:
-    is_dated = index.dtype.kind in "mM" or isinstance(index, pd.PeriodIndex)
-    return is_dated or is_named_like_a_time(index.name)
 
 
 def _spells_dates(level: pd.Index) -> bool:
@@ -111,4 +110,13 @@ def _from_panel(table: Table, frame: pd.DataFrame) -> list[Any]:
     panel.refuse(np.isnan(panel.steps), f"To fill gaps, use {_LONG_TABLES} with fill=.")
     steps = panel.steps.astype(np.float32) if (frame.dtypes == np.float32).all() else panel.steps
     origin = Origin(panel.ids, np.arange(len(panel.ids)))
-    return named_pieces(steps, panel.bounds, column_names(frame), origin)
+    series = named_pieces(steps, panel.bounds, column_names(frame), origin)
+    # Series that stand one after another keep that order, as the rows of any frame do.
+    owners = read_ids(columns[width:-1], len(frame))[1]
+    blocks = owners[np.diff(owners, prepend=-1) != 0]
+    if len(blocks) > len(series):
+        return series
+    return [
+        named(series[at], series[at].channel_names, series[at].id, place)
+        for place, at in enumerate(blocks)
+    ]

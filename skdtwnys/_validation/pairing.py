@@ -10,9 +10,17 @@ from skdtwnys._tables.spelling import loosely
 from skdtwnys._validation.frames import are_row_numbers
 
 
-def check_pairing(origin: Origin | None, y: Any, name: str = "y") -> None:
+def check_pairing(X: Any, origin: Origin | None, y: Any, name: str = "y") -> None:
     """Reordering y would not do: a scorer, or a Pipeline's next step, gets the original."""
-    if origin is None or not isinstance(y, pd.Series | pd.DataFrame) or len(y) != len(origin.ids):
+    if not isinstance(y, pd.Series | pd.DataFrame):
+        return
+    if (
+        origin is None
+        and isinstance(X, pd.Series | pd.DataFrame)
+        and _are_reordered(X.index, y.index)
+    ):
+        origin = Origin(X.index.to_numpy(), None)
+    if origin is None or len(y) != len(origin.ids):
         return
     ids, labels = origin.ids.tolist(), y.index.tolist()
     wrong = (at for at, (a, b) in enumerate(zip(ids, labels, strict=True)) if _differ(a, b))
@@ -23,6 +31,12 @@ def check_pairing(origin: Origin | None, y: Any, name: str = "y") -> None:
             f"{ids[at]!r}, and row {at} of {name} has {labels[at]!r}. Pass {name}.loc[ids], with "
             f"the ids in the series' order. If the index holds no ids, pass {name}.to_numpy()."
         )
+
+
+def _are_reordered(first: pd.Index, second: pd.Index) -> bool:
+    """Whether both hold the same numbers, and neither merely counts its rows."""
+    counts = any(index.equals(pd.RangeIndex(len(index))) for index in (first, second))
+    return not counts and first.nlevels == second.nlevels == 1 and set(first) == set(second)
 
 
 def _differ(first: Any, second: Any) -> bool:

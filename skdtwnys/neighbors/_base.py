@@ -14,6 +14,7 @@ from skdtwnys._saving import Part
 from skdtwnys._search.building import build_index, grow_index
 from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal, Matches
+from skdtwnys._tables.named import named
 from skdtwnys._validation import distance_of, has_distance, read_for_fit, read_like_fit
 from skdtwnys.distances import alignment, alignments
 from skdtwnys.neighbors._queries import NearestQueries
@@ -95,6 +96,8 @@ class NeighborsBase(NearestQueries):
                 f"Stored series have indices from 0 to {self.n_samples_fit_ - 1}; got {indices!r}."
             )
         found = [series.copy() for series in self._stored(ids.astype(np.int64).ravel())]
+        if self._channel_names:
+            found = [named(series, self._channel_names, None, None) for series in found]
         return found if ids.ndim else found[0]
 
     def align(self, query: ArrayLike, index: ArrayLike) -> tuple[Any, Any]:

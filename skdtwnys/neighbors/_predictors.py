@@ -44,7 +44,7 @@ class Predictor(_WithTargets):
     def _check_pairing(self, X: Any, y: Any, sample_weight: Any) -> None:
         check_is_fitted(self)
         if X is not None and (hasattr(y, "loc") or hasattr(sample_weight, "loc")):
-            check_pairing(read_like_fit(self, X, y).origin, sample_weight, "sample_weight")
+            check_pairing(X, read_like_fit(self, X, y).origin, sample_weight, "sample_weight")
 
     def _check_own_parameters(self) -> None:
         if not (self.weights is None or callable(self.weights)):

@@ -83,7 +83,7 @@ class EmbeddingDisplay:
         """
         pyplot()  # if it is missing, say so before the long part
         if hasattr(y, "loc"):
-            check_pairing(read_collection(X).origin, y)
+            check_pairing(X, read_collection(X).origin, y)
         return cls(estimator.transform(X), labels=y).plot(ax, components=components)
 
     def plot(self, ax: Axes | None = None, *, components: tuple[int, int] = (0, 1)) -> Self:

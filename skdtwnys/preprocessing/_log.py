@@ -53,7 +53,8 @@ def read_log(
         )
     times = read_times(clock, time_format)
     if times.kind == "durations":
-        refuse_passing_midnight(times, clock.name, runs * (len(names) + 1) + columns)
+        for owners in (runs, runs * (len(names) + 1) + columns):
+            refuse_passing_midnight(times, clock.name, owners)
     by_names = [key.name for key in keys]
     return Log(times, names, columns, ids, runs, clock.name, by_names, last, table.library)
 
@@ -102,8 +103,11 @@ def read_beside(
     )
     try:
         times = read(None if is_numeric else time_format)
-    except ValueError:
-        times = read()
+    except ValueError as error:
+        try:
+            times = read()
+        except ValueError:
+            raise error from None
     if like is None or times.kind == like.kind or np.isnan(times.values).all():
         return times
     if times.kind == "datetimes without a time zone" and like.local_zone:

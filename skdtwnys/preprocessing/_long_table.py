@@ -10,7 +10,7 @@ from skdtwnys._parameters import check_choice
 from skdtwnys._tables.columns import Table, as_list, is_unnamed
 from skdtwnys._tables.named import NamedSeries, Origin, named_pieces
 from skdtwnys._tables.panel import Panel, read_panel
-from skdtwnys._tables.times import is_named_like_a_time
+from skdtwnys._tables.times import is_named_like_a_time, is_time_axis
 from skdtwnys.preprocessing._resampling import filled, resampled
 
 
@@ -34,7 +34,7 @@ def series_from_frame(
     frame : pandas or polars DataFrame
         One row for each step of each series.
     id : column name or list of names, default="id"
-        Tells the series apart. If there is no "id", a MultiIndex's levels before the last are used.
+        Tells the series apart. If there is no "id", a MultiIndex's other levels are used.
     time : column name or None, default="time"
         Numbers, durations, dates, times of day, or text that spells them. None keeps the rows'
         order. So does a table without a "time", unless its index holds the times.
@@ -44,8 +44,8 @@ def series_from_frame(
         How the times are spelt, in the codes of ``strptime``. It is needed only where the whole
         column has two readings, as 01/02/2024 has.
     resample : number, str or timedelta, optional
-        Make each step the mean over an interval this long, such as "5min". Intervals lie as in
-        :func:`bin_events`, and one without values is a gap. By default, times only order the steps.
+        Make each step the mean over an interval this long, such as "5min". Whole days begin at
+        local midnight, and an empty interval is a gap. By default, times only order the steps.
     fill : {"linear", "previous"}, optional
         Fill gaps by a straight line in time, or with the last value. A gap at either end takes the
         nearest value. By default, a gap is an error.
@@ -71,18 +71,25 @@ def series_from_frame(
     if fill is not None:
         check_choice("fill", fill, ("linear", "previous"))
     table = Table(frame)
-    id_places = _id_places(table, id)
+    id_places = _id_places(table, id, time)
     time_places = _time_places(table, time, id_places)
     if not time_places and (resample is not None or time_format is not None):
         raise ValueError("resample and time_format need a column of times. Name it with time=.")
     keys = id_places + time_places
-    columns = table.without_blank_rows(keys + _value_places(table, keys, values), id_places)
+    unused = [table.find("time", "time")] if time is None and table.has("time") else []
+    columns = table.without_blank_rows(
+        keys + _value_places(table, keys + unused, values), id_places
+    )
     times, channels = columns[len(id_places) : len(keys)], columns[len(keys) :]
     may_hide_times = not times and time is not None
     if may_hide_times and any(map(is_named_like_a_time, set(table.names) - set(as_list(values)))):
         raise _no_time_column(table)
     panel = read_panel(
-        columns[: len(id_places)], times[0] if times else None, channels, time_format
+        columns[: len(id_places)],
+        times[0] if times else None,
+        channels,
+        time_format,
+        resample is not None,
     )
     if may_hide_times and values is None and _has_a_counter(panel):
         raise _no_time_column(table)
@@ -96,10 +103,18 @@ def series_from_frame(
     return named_pieces(panel.steps, panel.bounds, panel.channel_names, origin), panel.ids
 
 
-def _id_places(table: Table, id: Any) -> list[int]:
-    if isinstance(id, str) and id == "id" and not table.has(id) and len(table.levels) > 1:
-        return [len(table.names) + level for level in range(len(table.levels) - 1)]
-    return [table.find(name, "id") for name in as_list(id)]
+def _time_level(table: Table) -> int | None:
+    """The place of the index's level that holds times: the last that looks so."""
+    places = range(len(table.names), len(table.names) + len(table.levels))
+    return next((at for at in reversed(places) if is_time_axis(pd.Index(table.column(at)))), None)
+
+
+def _id_places(table: Table, id: Any, time: Any) -> list[int]:
+    if not (isinstance(id, str) and id == "id" and not table.has(id) and len(table.levels) > 1):
+        return [table.find(name, "id") for name in as_list(id)]
+    places = range(len(table.names), len(table.names) + len(table.levels))
+    clock = table.find(time, "time") if time is not None and table.has(time) else _time_level(table)
+    return [at for at in places if at != (clock or places[-1])]
 
 
 def _time_places(table: Table, time: Any, id_places: list[int]) -> list[int]:
@@ -107,13 +122,10 @@ def _time_places(table: Table, time: Any, id_places: list[int]) -> list[int]:
         return []
     if time != "time" or table.has(time):
         return [table.find(time, "time")]
-    last = len(table.names) + len(table.levels) - 1
-    if not table.levels or last in id_places:
-        return []
-    level = table.column(last)
-    is_time = level.dtype.kind in "mM" or isinstance(level.dtype, pd.PeriodDtype)
-    ends_a_panel = len(table.levels) > 1 and last - 1 in id_places
-    return [last] if is_time or ends_a_panel or is_named_like_a_time(level.name) else []
+    last, level = len(table.names) + len(table.levels) - 1, _time_level(table)
+    if level is None and len(table.levels) > 1 and last - 1 in id_places:
+        level = last
+    return [] if level is None or level in id_places else [level]
 
 
 def _value_places(table: Table, keys: list[int], values: Any) -> list[int]:

@@ -15,6 +15,13 @@ def resampled(panel: Panel, width: Any) -> Panel:
     """Each step is the mean of an interval, from a series' first row to its last."""
     times, bounds, name = panel.times, panel.bounds, panel.time_name
     bins = make_bins(read_width(width, "resample", name, times.values), times, name)
+    if times.zone and not bins.width % np.timedelta64(1, "D"):
+        if not times.local_zone:
+            raise ValueError(
+                f"The offsets in column {name!r} vary, so it is unknown when its days begin. Give "
+                "it a zone, with pandas.to_datetime(column, utc=True).dt.tz_convert(zone)."
+            )
+        bins = bins._replace(zone=times.local_zone, is_calendar=True)
     numbers = bins.numbers(bins.snapped(times.values))
     firsts, lasts = numbers[bounds[:-1]], numbers[bounds[1:] - 1]
     n_steps, n_channels = (lasts.astype(float) - firsts + 1).sum(), panel.steps.shape[1]

@@ -44,12 +44,16 @@ def state_spans(
     order = order_within(pd.factorize(owners)[0], times)
     owners, times, states = owners[order], times[order], states[order]
 
-    # Records at one time have no order. The most common wins, and a draw changes nothing.
+    # Records at one time have no order, and may be repeated. If they differ, the state stays as it
+    # was, unless both their majority and the next record, which is a change, say otherwise.
     ties = np.flatnonzero(_changes(owners) | _changes(times))
-    votes, was_on = np.add.reduceat(states, ties), np.maximum.reduceat(states, ties) == _ON
+    was_on, was_off = (np.logical_or.reduceat(states == each, ties) for each in (_ON, _OFF))
+    states = np.sign(np.add.reduceat(states, ties))
     owners, times, rows = owners[ties], times[ties], order[ties]
-    is_first, is_draw = _changes(owners), was_on & (votes == 0)
-    states = np.where(is_draw, _OFF, np.sign(votes))
+    is_first = _changes(owners)
+    is_confirmed = (states * np.roll(states, -1) < 0) & ~np.roll(is_first, -1)
+    is_draw = was_on & was_off & ~is_confirmed
+    states = np.where(is_draw, _OFF, states)
     states = states[np.maximum.accumulate(np.arange(len(ties)) * (is_first | ~is_draw))]
 
     numbers, next_edges = bins.numbers(times), bins.numbers_from(times)

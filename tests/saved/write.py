@@ -35,6 +35,10 @@ def examples():
         (sk.DTWNeighborsClassifier(weights="distance"), "predict_proba", ragged, labels),
         (sk.DTWNeighborsRegressor(window=1), "predict", ragged, rng.normal(size=(30, 2))),
         (sk.DTWNeighborsTransformer(), "kneighbors", ragged, None),
+        (SeriesScaler("channel"), "transform", ragged, None),
+        (sk.BinaryLinearDynamics(), "one_step_proba", events, None),
+        (sk.BinaryLinearDynamics(), "one_step_proba", alarms, None),
+        (sk.BinaryLinearDynamics(inputs=[2], periods=[24]), "one_step_proba", home, None),
         (sk.DTWNeighbors(metric="ddtw", n_candidates=12, **small), "kneighbors", ragged, None),
         (
             sk.NystromDTWEmbedding(metric="msm", metric_params={"c": 2}, **small),
@@ -42,10 +46,6 @@ def examples():
             ragged,
             None,
         ),
-        (SeriesScaler("channel"), "transform", ragged, None),
-        (sk.BinaryLinearDynamics(), "one_step_proba", events, None),
-        (sk.BinaryLinearDynamics(), "one_step_proba", alarms, None),
-        (sk.BinaryLinearDynamics(inputs=[2], periods=[24]), "one_step_proba", home, None),
     ]
     return fitted(cases)
 

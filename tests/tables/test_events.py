@@ -253,3 +253,9 @@ def test_the_model_reads_every_kind_of_gap_alike():
     flags = pl.DataFrame(Q.to_dict("list")).fill_nan(None).cast(pl.Boolean)
     for X in (Q, Q.astype("boolean"), Q.astype(str), flags):
         assert_array_equal(model.impute(X), model.impute(runs))
+
+
+@pytest.mark.parametrize(("then", "expected"), [("on", [1, 0, 1]), ("off", [1, 1, 0])])
+def test_the_next_record_tells_a_repeated_row_from_a_flicker(then, expected):
+    log = pd.DataFrame({"timestamp": [0, 0, 0, 2], "state": ["on", "off", "on", then]})
+    assert bin_events(log.assign(sensor="a"), 1, state="state")["a"].tolist() == expected

@@ -152,3 +152,26 @@ def test_gaps_that_are_not_filled_are_named(uneven):
         series_from_frame(uneven.assign(y=uneven["y"].mask(uneven["id"] == 2)), fill="linear")
     with pytest.raises(ValueError, match="GB of memory"):
         series_from_frame(uneven, resample="1ns")
+
+
+@pytest.mark.parametrize("start", ["2024-03-29", "2024-10-25"])
+def test_daily_data_stays_daily_across_a_clock_change(start):
+    days = pd.date_range(start, periods=5, tz="Europe/London")
+    table = pd.DataFrame({"id": 1, "time": days, "x": range(5)})
+    assert series_from_frame(table, resample="1d")[0][0].ravel().tolist() == [0, 1, 2, 3, 4]
+    with pytest.raises(ValueError, match="when its days begin"):
+        series_from_frame(table.astype(str), resample="1d")
+
+
+def test_rows_that_share_a_time():
+    table = pd.DataFrame({"id": 1, "time": [7, 7, 7, 8], "x": [1, 2, 1, 3]})
+    assert series_from_frame(table, resample=1)[0][0].tolist() == [[1.5], [3]]
+    assert series_from_frame(table, time=None)[0][0].tolist() == [[1], [2], [1], [3]]
+    halves = pd.DataFrame({"id": 1, "time": 0, "x": [1, None], "y": [None, 5]})
+    assert series_from_frame(halves)[0][0].tolist() == [[1, 5]]
+
+
+def test_dates_may_be_the_first_level():
+    index = pd.MultiIndex.from_product([pd.date_range("2024", periods=3), [101, 102]])
+    series, ids = series_from_frame(pd.DataFrame({"x": range(6)}, index))
+    assert (ids.tolist(), series[1].ravel().tolist()) == ([101, 102], [1, 3, 5])

@@ -151,7 +151,7 @@ def test_rows_of_a_pivot_stay_series_under_a_multiindex():
     wide = table.pivot(index=["site", "id"], columns="time", values="temp")
     for X in (wide, wide.rename_axis(columns=None), wide.astype(str)):
         assert_array_equal(pairwise_dtw(X), pairwise_dtw(BLOCK[:, :, 0]))
-    with pytest.raises(ValueError, match="may or may not be the time"):
+    with pytest.raises(ValueError, match="may or may not be"):
         pairwise_dtw(wide.add_prefix("v").rename_axis(columns=None))
 
 
@@ -161,6 +161,7 @@ def test_rows_of_a_pivot_stay_series_under_a_multiindex():
         (BLOCK[0], "Wrap it in a list"),
         (pd.DataFrame(BLOCK[0], columns=["temp", "flow"]), "Wrap it in a list"),
         (series_from_frame(long_table())[0][0], "Wrap it in a list"),
+        (long_table().set_index(["time", "id"]), "may or may not be"),
         (long_table(), "rows are steps.*series_from_frame"),
         (nested(long_table()).assign(site=1), "'site' of X holds no series"),
         (nested(long_table()).assign(more=[[1, 2]] * 12), "'more' of X has 2 steps in row 0"),
@@ -170,3 +171,17 @@ def test_rows_of_a_pivot_stay_series_under_a_multiindex():
 def test_what_is_no_collection_gets_the_right_advice(X, message):
     with pytest.raises(ValueError, match=message):
         DTWNeighbors().fit(BLOCK).kneighbors(X)
+
+
+def test_a_panel_keeps_the_order_of_its_series():
+    panel = long_table([f"s{k}" for k in range(12)]).set_index(["id", "time"])
+    model = DTWNeighborsRegressor(1).fit(panel, pd.Series(range(12)))
+    assert_array_equal(model.predict(BLOCK), range(12))
+    assert dtw(pd.DataFrame(BLOCK[3, :, ::-1], columns=["flow", "temp"]), model.get_series(3)) == 0
+
+
+def test_unnamed_numbers_in_two_orders_are_ids():
+    X = nested(long_table()).set_axis(range(101, 113))
+    DTWNeighborsClassifier().fit(X, pd.Series(LABELS))
+    with pytest.raises(ValueError, match="has the id 101"):
+        DTWNeighborsClassifier().fit(X, pd.Series(LABELS, X.index[::-1]))

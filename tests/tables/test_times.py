@@ -34,6 +34,7 @@ def read(times, width="1min", library=pd, **options):
         "%d-%b-%Y %H:%M:%S",
         "%Y-%m-%d %I:%M:%S\u202f%p",
         "%A, %d %B %Y %H:%M",
+        "%H:%M %d/%m/%Y",
     ],
 )
 def test_a_column_with_one_reading_is_read(spelling):
@@ -78,6 +79,18 @@ def test_times_of_day(times):
     assert read(times, library=pl).tolist() == [0, 245]
 
 
+def test_negative_durations():
+    assert read(["-00:00:03", "00:00:02"], "1s").total_seconds().tolist() == [-3, 2]
+
+
+def test_times_that_come_round_again_are_refused():
+    with pytest.raises(ValueError, match="lacks the year"):
+        read(["Dec 31 23:00", "Jan 01 01:00"], time_format="%b %d %H:%M")
+    log = pd.DataFrame({"timestamp": ["23:58", "23:59", "00:01", "00:02"], "sensor": [*"aabb"]})
+    with pytest.raises(ValueError, match="pass midnight"):
+        bin_events(log, "1min")
+
+
 def test_one_row_in_many_settles_the_order():
     texts = list(pd.date_range("2024-02-01", periods=1000, freq="min").strftime("%d/%m/%Y %H:%M"))
     texts[501] = "13/02/2024 00:00"
@@ -92,6 +105,10 @@ def test_one_row_in_many_settles_the_order():
         (["13/02/2024", "02/14/2024"], "'02/14/2024' in row 1, which is not spelt like"),
         (["2024-02-03 10.45"], "'2024-02-03 10.45' in row 0"),
         (["2024-02-03", "2024-02-30"], "'2024-02-30' in row 1"),
+        (["2024:02:03 10:00:00"], "not a complete time"),
+        (["00:01.5"], "not a complete time"),
+        (["-00:01"], "not a complete time"),
+        (["23:59", "00:01"], "pass midnight"),
         (["Feb 3 10:00:00"], "not a complete time"),
         (["2024-02-03 10:00 CST"], "'2024-02-03 10:00 CST'"),
         (["10:00", "2024-02-03 10:00"], "in row 1"),
@@ -116,6 +133,7 @@ def test_what_has_no_one_reading_is_refused_by_name(times, message):
         (["01/02/2024"], "%m/%d/%Y", pd.Timestamp("2024-01-02")),
         ([20240203], "%Y%m%d", pd.Timestamp("2024-02-03")),
         (["2024-02-03 10.45 +0100"], "%Y-%m-%d %H.%M %z", pd.Timestamp("2024-02-03 09:45Z")),
+        ([1152024], "%m%d%Y", pd.Timestamp("2024-01-15")),
         (["45:00"], "%M:%S", pd.Timedelta("45min")),
     ],
 )
