@@ -94,8 +94,8 @@ def test_a_new_field_in_window_leaves_a_saved_index_in_use(version, monkeypatch)
     wider = namedtuple("Window", ["steps", "share", "slope"], defaults=[1.0])
     monkeypatch.setattr("skdtwnys._validation.options.Window", wider)
     search = saved_cases(version)[0][0]
-    assert search._usable_index().calibration
-    assert not search.set_params(window=0.1)._usable_index().calibration
+    assert search._usable_index(search._settings()).calibration
+    assert not search.set_params(window=0.1)._usable_index(search._settings()).calibration
 
 
 def test_objects_are_built_from_what_a_migration_returns(monkeypatch):

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from skdtwnys._engine.metrics.base import Metric, shifted
-from skdtwnys._kernels.elastic.arithmetic import cheapest, multiply_add, norm
+from skdtwnys._kernels.elastic.arithmetic import cheapest, norm
 from skdtwnys._kernels.elastic.cells import Recurrence
 from skdtwnys._parameters import is_number
 
@@ -17,8 +17,8 @@ def _skip(step: Any, constants: Any) -> Any:
 
 
 def step(diagonal: Any, left: Any, up: Any, cell: Any, constants: Any) -> Any:
-    across = multiply_add(norm(*cell.gap), constants.one, diagonal)
-    return cheapest(across, left + cell.y_term, up + cell.x_term)
+    across = constants.add(norm(*cell.gap), diagonal)
+    return cheapest(across, constants.add(cell.y_term, left), up + cell.x_term)
 
 
 def _is_finite(value: Any) -> bool:

@@ -4,7 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from skdtwnys._engine.metrics.base import Metric
-from skdtwnys._kernels.elastic.arithmetic import cheapest, maximum, minimum, squared, where_at_most
+from skdtwnys._kernels.elastic.arithmetic import (
+    cheapest,
+    maximum,
+    minimum,
+    multiply_add,
+    squared,
+    where_at_most,
+)
 from skdtwnys._kernels.elastic.cells import Recurrence
 
 
@@ -12,16 +19,18 @@ def _change(step: Any, constants: Any) -> Any:
     return step.change[0]
 
 
-def _outside(change: Any, gap: Any) -> Any:
-    """How far a step lies outside the range between the one before and the other series'."""
+def _plus_outside(total: Any, change: Any, gap: Any) -> Any:
+    """Add how far a step lies outside the range between the one before and the other series'."""
     zero = gap.constant(0)
-    return abs(minimum(maximum(gap, minimum(change, zero)), maximum(change, zero)))
+    sign = where_at_most(zero, change, gap.constant(1), gap.constant(-1))
+    outside = minimum(maximum(gap, minimum(change, zero)), maximum(change, zero))
+    return multiply_add(outside, sign, total)
 
 
 def step(diagonal: Any, left: Any, up: Any, cell: Any, constants: Any) -> Any:
     gap, _ = cell.gap
-    left, up = left + _outside(-cell.y_term, gap), up + _outside(cell.x_term, gap)
-    return cheapest(diagonal + abs(gap), left, up, constants[0])
+    left, up = _plus_outside(left, -cell.y_term, gap), _plus_outside(up, cell.x_term, gap)
+    return cheapest(constants.add(abs(gap), diagonal), left, up, constants[0])
 
 
 def _squared_change(step: Any, constants: Any) -> Any:

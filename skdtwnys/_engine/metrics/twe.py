@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skdtwnys._engine.metrics.base import Metric
-from skdtwnys._kernels.elastic.arithmetic import cheapest, multiply_add, norm
+from skdtwnys._kernels.elastic.arithmetic import cheapest, norm
 from skdtwnys._kernels.elastic.cells import Recurrence
 
 
@@ -15,8 +15,8 @@ def _deletion(step: Any, constants: Any) -> Any:
 
 
 def step(diagonal: Any, left: Any, up: Any, cell: Any, constants: Any) -> Any:
-    match = multiply_add(norm(*cell.earlier_gap(1, 1)), constants.one, cell.lag_term)
-    match = multiply_add(norm(*cell.gap), constants.one, match)
+    match = constants.add(norm(*cell.earlier_gap(1, 1)), cell.lag_term)
+    match = constants.add(norm(*cell.gap), match)
     return cheapest(diagonal + match, left + cell.y_term, up + cell.x_term)
 
 

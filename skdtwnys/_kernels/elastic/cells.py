@@ -11,13 +11,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from skdtwnys._kernels.elastic.arithmetic import Traced, multiply_add
-from skdtwnys._kernels.simd import Vector, address, keep_rolled, load_vector, repeat
+from skdtwnys._kernels.simd import REGISTER_BYTES, Vector, address, keep_rolled, load_vector, repeat
 
 Typed = tuple[Any, Any]  # a numba type, and a value of it
 Gap = tuple[Traced, Traced | None]
 Sample = Callable[[Any], Traced]  # from a channel's number to a step's value in it
 
 _WORD, _HALF_WORD = ir.IntType(64), 32
+_HAS_IDLE_MULTIPLIERS = (
+    REGISTER_BYTES == 64
+)  # measured on Zen 5; older cores share the work otherwise
 
 
 class Recurrence(NamedTuple):
@@ -72,15 +75,16 @@ class _Tracer:
         """One of the metric's constants."""
         return self._shared(*self._constants, _WORD(place) if isinstance(place, int) else place)
 
-    @property
-    def one(self) -> Traced:
-        """A 1 that the compiler cannot see. It follows the metric's constants.
+    def add(self, a: Traced, b: Traced) -> Traced:
+        """``a + b`` to the bit, but by a multiplier, where the adders also take every minimum.
 
-        Adding by ``multiply_add(a, one, b)`` is exact, and gives idle multipliers the adders' work.
+        It multiplies by a 1 that the compiler cannot see, which follows the metric's constants.
         """
+        if not _HAS_IDLE_MULTIPLIERS:
+            return a + b
         kind, array = self._constants
         size = self.context.make_array(kind)(self.context, self.builder, array).nitems
-        return self[self.builder.sub(size, _WORD(1))]
+        return multiply_add(a, self[self.builder.sub(size, _WORD(1))], b)
 
     def _shared(self, kind: Any, array: Any, at: Any) -> Traced:
         scalar = self.builder.load(address(self.context, self.builder, kind, array, at, _WORD(1)))
@@ -120,10 +124,13 @@ class _Tracer:
         """
         rests = [None] * len(samples) if self._channels is None else self._rests(samples, other)
         first = _WORD(0)
-        return [(other(first) - x(first), rest) for x, rest in zip(samples, rests, strict=True)]
+        return [
+            (self.add(-x(first), other(first)), rest)
+            for x, rest in zip(samples, rests, strict=True)
+        ]
 
     def _rests(self, samples: list[Sample], other: Sample) -> list[Any]:
-        builder, before, zero = self.builder, self.builder.block, self.one.constant(0).value
+        builder, before, zero = self.builder, self.builder.block, self[0].constant(0).value
         loop, after = builder.append_basic_block(), builder.append_basic_block()
         builder.branch(loop)
         builder.position_at_end(loop)
