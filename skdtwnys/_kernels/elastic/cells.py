@@ -264,42 +264,41 @@ def advance(
     y: Any,
     channels: Any,
     height: Any,
-    x_terms: Any,
-    left: Any,
-    corner: Any,
-    up: Any,
-    lags: Any,
+    near: Any,
     fence: Any,
     moves: Any,
 ) -> Any:
-    """Move the totals in the `left` registers on by one column, and return the lowest one.
+    """Move a column of `height` totals on by one step of y, and return the lowest one.
 
-    `corner` and `up` are the totals above the old column and the new one. The last three are pairs
-    of an array and the top cell's position in it: its lag term, what is added to keep it in the
-    band, and where to note its move. Any of `x_terms`, `fence` and the array of moves may be None.
+    `near` holds the registers of x's own terms (or None) and of the totals, the totals above the
+    old column and above the new one, and the lag terms. Those, the `fence` that is added to keep a
+    cell in the band, and the `moves` are pairs of an array and the top cell's position in it. The
+    fence, or the array of moves, may be None.
     """
     if not isinstance(height, types.IntegerLiteral):
         return None
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         typed = list(zip(signature.args, arguments, strict=True))
+        terms, left, corner, up, lags = cgutils.unpack_tuple(builder, arguments[6])
         tracer = _Tracer(context, builder, kind, typed[1], arguments[4])
-        column = _Column(tracer, height.literal_value, typed[2], typed[3], typed[6], typed[10])
-        diagonal, total = (Traced(builder, value) for value in arguments[8:10])
+        column = _Column(
+            tracer, height.literal_value, typed[2], typed[3], (near[0], terms), (near[4], lags)
+        )
+        diagonal, total = Traced(builder, corner), Traced(builder, up)
         for row in range(height.literal_value):
-            slot = _slot(builder, arguments[7], row)
+            slot = _slot(builder, left, row)
             beside, above = Traced(builder, builder.load(slot)), Traced(builder, total.value)
             total = kind.recurrence.step(diagonal, beside, above, Cell(column, row), tracer)
             if moves[0] != types.none:
-                _note_move(tracer, *typed[12], row, total.move)
+                _note_move(tracer, moves, arguments[8], row, total.move)
             if fence != types.none:
-                total += tracer.entry(*typed[11], row)
+                total += tracer.entry(fence, arguments[7], row)
             builder.store(total.value, slot)
             diagonal = beside
         return total.value
 
-    rest = x_terms, left, corner, up, lags, fence, moves
-    return up(kind, constants, x, y, types.intp, height, *rest), build
+    return near[3](kind, constants, x, y, types.intp, height, near, fence, moves), build
 
 
 def _note_move(tracer: _Tracer, kind: Any, moves: Any, row: int, masks: Any) -> None:

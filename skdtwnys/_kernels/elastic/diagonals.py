@@ -100,13 +100,12 @@ def run_diagonals(
             y = Lanes(memory, base + n + m - diagonal + i, -1, plane)
             corner, up, lag = load(memory, older + i), load(memory, old + i), (memory, lag_at + i)
             left[0] = load(memory, old + i + 1)
+            near = None, left, corner, up, lag
             if width:
-                note = moves, noted
-                advance(kind, constants, x, y, channels, 1, None, left, corner, up, lag, None, note)
+                advance(kind, constants, x, y, channels, 1, near, None, (moves, noted))
                 noted += 1
             else:
-                skip = None, 0
-                advance(kind, constants, x, y, channels, 1, None, left, corner, up, lag, None, skip)
+                advance(kind, constants, x, y, channels, 1, near, None, (None, 0))
             store(memory, new + i + 1, left[0])
         # Later diagonals read one cell past each end, and never the overshoot beyond it.
         memory[np.uintp(new + first)] = memory[np.uintp(new + last + 2)] = np.inf

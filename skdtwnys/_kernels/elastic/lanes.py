@@ -104,21 +104,8 @@ def sweep(
                     up, y = load(row, (column + 1) * lanes), Shared(query, column * stride, stride)
                     lag = lags, (column - i - low + STRIP - 1) * lanes
                     note = moves, noted + column * STRIP
-                    total = advance(
-                        kind,
-                        constants,
-                        x,
-                        y,
-                        channels,
-                        STRIP,
-                        terms,
-                        left,
-                        corner,
-                        up,
-                        lag,
-                        None,
-                        note,
-                    )
+                    near = terms, left, corner, up, lag
+                    total = advance(kind, constants, x, y, channels, STRIP, near, None, note)
                     store(row, (column + 1) * lanes, total)
                     corner = up
                 j = plain_stop
@@ -126,11 +113,12 @@ def sweep(
 
             up, y = load(row, (j + 1) * lanes), Shared(query, j * stride, stride)
             slot = j - i - low + STRIP - 1
-            lag, note = (lags, slot * lanes), (moves, noted + j * STRIP)
-            posts = fence, (STRIP + (-1 if unfenced_start <= j < unfenced_stop else slot)) * lanes
-            total = advance(
-                kind, constants, x, y, channels, STRIP, terms, left, corner, up, lag, posts, note
-            )
+            near, note = (terms, left, corner, up, (lags, slot * lanes)), (moves, noted + j * STRIP)
+            if unfenced_start <= j < unfenced_stop:
+                total = advance(kind, constants, x, y, channels, STRIP, near, None, note)
+            else:
+                posts = fence, slot * lanes
+                total = advance(kind, constants, x, y, channels, STRIP, near, posts, note)
             j, corner = j + 1, up
             store(row, j * lanes, total)
             if j > checked_from:  # nothing alive above: only this column can feed the next

@@ -21,7 +21,7 @@ from skdtwnys._kernels.simd import (
 @jit(inner=True, _nrt=False)
 def tile_vectors(n: int, m: int, channels: int, lanes: int) -> tuple[int, int]:
     """The room for a tile of n steps, and for each table of its lags against m steps."""
-    return (n + STRIP + 1) * channels + lanes, n + m + 3 * STRIP
+    return (n + STRIP + 1) * channels + lanes, n + m + 2 * STRIP
 
 
 @jit(inner=True, _nrt=False)
@@ -48,13 +48,11 @@ def set_bands(
 ) -> tuple[int, int, int, int]:
     """Return the range of j - i that any lane allows, and that all do.
 
-    After a strip's worth of zeros, `fence` gets a vector for each j - i that a strip can touch: 0
-    in the lanes whose band holds it, and otherwise infinity.
+    `fence` gets a vector for each j - i that a strip can touch: 0 in the lanes whose band holds it,
+    and otherwise infinity.
     """
     compile_quickly()
     lanes, zero, infinite = lane_count(shape), splat(shape, 0), splat(shape, np.inf)
-    for slot in range(STRIP):
-        store(fence, slot * lanes, zero)
     if window.share == 1:
         return -n, m, -n - STRIP, m
     low, high = shared_low, shared_high = lane_low, lane_high = band(n, m, window)
@@ -69,7 +67,7 @@ def set_bands(
         lag = splat(shape, low - STRIP + 1 + slot)
         below_high = where_at_most(lag, load(shape, HIGH * lanes), zero, infinite)
         inside = where_at_most(load(shape, LOW * lanes), lag, below_high, infinite)
-        store(fence, (STRIP + slot) * lanes, inside)
+        store(fence, slot * lanes, inside)
     return low, high, shared_low, shared_high
 
 
