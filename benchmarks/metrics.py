@@ -16,11 +16,13 @@ def matrices(peers, options):
     for metric in options.metrics:
         cells = []
         for length in LENGTHS:
-            X, Q = walks(max(64, 32_768 // length), length), walks(16_384 // length, length, seed=1)
-            name, theirs = peers.fastest("elastic", X, Q, metric)
+            X, Q = walks(32_768 // length, length), walks(16_384 // length, length, seed=1)
             pairwise_distances(Q[:2], X, metric=metric)
-            ours = seconds(pairwise_distances, Q, X, metric=metric)
-            cells.append(f"{theirs / ours:.0f}x {name}")
+            ratios = []
+            for _ in range(5):  # in turns, as a shared machine changes speed by the second
+                name, theirs = peers.fastest("elastic", X, Q, metric, budget=0.2)
+                ratios.append(theirs / seconds(pairwise_distances, Q, X, metric=metric, budget=0.2))
+            cells.append(f"{np.median(ratios):.0f}x {name}")
         row(metric, *cells)
 
 
