@@ -10,8 +10,9 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 ASK = """
-from skdtwnys.distances import dtw, pair_cost
-print(dtw([0, 1, 0, 0], [0, 0, 1, 0], window=0), sum(pair_cost.stats.cache_hits.values()))
+from skdtwnys._kernels.elastic.diagonals import pair_total
+from skdtwnys.distances import dtw
+print(dtw([0, 1, 0, 0], [0, 0, 1, 0], window=0), sum(pair_total.stats.cache_hits.values()))
 """
 
 

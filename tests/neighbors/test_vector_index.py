@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from skdtwnys import DTWNeighbors
+from skdtwnys._search.approximate import ranking
 from skdtwnys._search.approximate.vector_index import VectorIndex
-from skdtwnys.neighbors import _ranking
 
 pytest.importorskip("faiss")
 
@@ -35,6 +35,6 @@ def test_series_added_later_are_found(saved):
 
 
 def test_it_loads_and_runs_without_faiss(saved, monkeypatch):
-    monkeypatch.setattr(_ranking, "has_faiss", lambda: False)
+    monkeypatch.setattr(ranking, "has_faiss", lambda: False)
     monkeypatch.delattr(VectorIndex, "below")
     assert joblib.load(saved).score(Q) >= 0.985
