@@ -130,7 +130,8 @@ class _Tracer:
         ]
 
     def _rests(self, samples: list[Sample], other: Sample) -> list[Any]:
-        builder, before, zero = self.builder, self.builder.block, self[0].constant(0).value
+        builder, zero = self.builder, self[0].constant(0).value
+        before = builder.block
         loop, after = builder.append_basic_block(), builder.append_basic_block()
         builder.branch(loop)
         builder.position_at_end(loop)
@@ -146,7 +147,7 @@ class _Tracer:
             *((so_far, zero, rest.value) for so_far, rest in zip(sums, rests, strict=True)),
         ]:
             phi.add_incoming(start, before)
-            phi.add_incoming(step, loop)
+            phi.add_incoming(step, builder.block)  # checking bounds begins new blocks
         keep_rolled(
             builder.cbranch(builder.icmp_signed("<", following, self._channels), loop, after)
         )
