@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from skdtwnys._engine.measures import Measure
-from skdtwnys._engine.packed import astype, count, frozen, lengths, pack, unpack
+from skdtwnys._engine.packed import alone, astype, count, frozen, lengths, pack, unpack
+from skdtwnys._engine.pairwise import TILE
 from skdtwnys._engine.precision import EXPONENT_SHIFT, SAFE_RANGE, has_specks
 from skdtwnys._engine.rules import rule_for
 from skdtwnys._engine.schedule import run_blocks, spans
@@ -19,13 +20,12 @@ from skdtwnys._memory import check_memory
 _HELD_CELLS = 2**23  # whose moves are held at once, for a pair or for each lane of a tile
 _LEAST_STRETCH = 512  # diagonals between two checkpoints
 _LEAST_TILED = 3  # fewer series go faster one by one
-_TILE = 32
 
 
 def align_pair(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> tuple[Any, float]:
     """The path of two flat series of one precision, or one for each channel, and their distance."""
     if channels > 1 and measure.metric.warps_channels_alone:
-        X, Y = (pack(values, np.array([0, len(values)]), channels) for values in (x, y))
+        X, Y = alone(x, channels), alone(y, channels)
         paths, distances = align_all(measure, X, Y)
         return paths[0], float(distances[0])
     metric, dtype = measure.metric, x.dtype
@@ -69,7 +69,7 @@ def align_all(
 
     per_block = measure.backend.block_cells / 4 / measure.typical_cells(query, collection)
     per_block = min(per_block, len(order) / threads)
-    for _ in run_blocks(fill, spans(len(order), math.ceil(per_block / _TILE) * _TILE), threads):
+    for _ in run_blocks(fill, spans(len(order), math.ceil(per_block / TILE) * TILE), threads):
         pass
     if not (metric.prepares or metric.lists_only_matches):
         return paths.tolist(), distances
@@ -140,7 +140,7 @@ def _path(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> tupl
     if n * m > _HELD_CELLS:
         low, high = band(n, m, measure.window)
         widest = min(n, m, (high - low) // 2 + 1)
-        if stretch * (widest + _TILE) > 2 * _HELD_CELLS:
+        if stretch * (widest + TILE) > 2 * _HELD_CELLS:
             # About where the moves of one stretch take as much room as all the checkpoints.
             stretch = max(_LEAST_STRETCH, int((8 * (n + m) * widest) ** (1 / 3)))
         n_bytes = stretch * min(stretch, widest) + 16 * (n + m) * (widest // stretch + channels + 3)

@@ -19,6 +19,11 @@ def pack(values: np.ndarray, offsets: np.ndarray, channels: int) -> Packed:
     return Packed(frozen(values), frozen(offsets), channels)
 
 
+def alone(values: np.ndarray, channels: int) -> Packed:
+    """A collection of one flat series."""
+    return pack(values, np.array([0, len(values)]), channels)
+
+
 def offsets_of(sizes: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     sizes.cumsum(out=offsets[1:])

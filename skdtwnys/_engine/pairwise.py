@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from skdtwnys._engine.measures import Measure, against_all
-from skdtwnys._engine.packed import astype, count, lengths, mean_length, pack
+from skdtwnys._engine.packed import alone, astype, count, lengths, mean_length
 from skdtwnys._engine.precision import SAFE_RANGE, true_distances
 from skdtwnys._engine.rules import lag_room, pair_kernel
 from skdtwnys._engine.schedule import run_blocks, spans
@@ -14,7 +14,7 @@ from skdtwnys._memory import check_memory
 from skdtwnys._progress import Advance, silent
 
 _SMALL_JOB = 2**17  # cells; planning so little work takes longer than doing it
-_TILE = 32  # a multiple of every CPU's lane count, so that blocks hold whole tiles
+TILE = 32  # a multiple of every CPU's lane count, so that blocks hold whole tiles
 
 
 def cross_distances(
@@ -48,7 +48,7 @@ def cross_distances(
 
 
 def pair_distance(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> float:
-    """The distance between two flat series of one precision, in a microsecond if they are short."""
+    """The distance between two flat series of one precision, without planning any blocks."""
     metric = measure.metric
     is_as_needed = not (metric.prepares or (x.itemsize == 4 and metric.needs_float64))
     if is_as_needed and measure.backend.is_compiled:
@@ -58,7 +58,7 @@ def pair_distance(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int)
         least, most = SAFE_RANGE[x.itemsize]
         if least <= distance <= most or not metric.is_scalable or x.tobytes() == y.tobytes():
             return distance
-    X, Y = (pack(values, np.array([0, len(values)]), channels) for values in (x, y))
+    X, Y = alone(x, channels), alone(y, channels)
     return float(cross_distances(measure, X, Y)[0, 0])
 
 
@@ -106,7 +106,7 @@ def _shortest_first(series: Packed) -> np.ndarray:
 
 def _lane_waste(series: Packed) -> float:
     """Steps computed over steps needed, if these series fill the lanes."""
-    return 1 + _TILE * lengths(series).max() / lengths(series).sum()
+    return 1 + TILE * lengths(series).max() / lengths(series).sum()
 
 
 def _blocks(
@@ -118,7 +118,7 @@ def _blocks(
     cells = measure.typical_cells(X, Y)
     pairs = min(measure.backend.block_cells / cells, measure.backend.block_pairs)
     width = max(pairs**0.5, pairs / len(row_ids))
-    for left, right in spans(len(column_ids), max(1, round(width / _TILE)) * _TILE):
+    for left, right in spans(len(column_ids), max(1, round(width / TILE)) * TILE):
         cells = measure.pair_cells(row_length, column_lengths[left:right].mean(), X.channels)
         steps = row_length * min(pairs, measure.backend.block_cells / cells) / (right - left)
         top = 0

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skdtwnys._tables.columns import Table
+
 MISSING_WORDS = frozenset(("", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>"))
 
 _WORDS = dict.fromkeys(MISSING_WORDS, np.nan) | {"true": 1.0, "false": 0.0}
@@ -32,6 +34,12 @@ def read_numbers(column: pd.Series) -> np.ndarray:
             f"{_remedy(distinct, distinct[stray])}"
         )
     return np.array([*numbers, np.nan])[codes]
+
+
+def read_matrix(frame: Any) -> np.ndarray:
+    """All of a table's columns, as float64."""
+    table = Table(frame)
+    return np.column_stack([read_numbers(table.column(at)) for at in range(len(table.names))])
 
 
 def _number(value: Any) -> float | None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skdtwnys._tables.labels import read_ids
+from skdtwnys._tables.named import Origin
 from skdtwnys._tables.numbers import read_numbers
 from skdtwnys._tables.spelling import lookalikes, tidy
 from skdtwnys._tables.times import Times, read_times, refuse_passing_midnight
@@ -30,6 +31,10 @@ class Panel:
     @property
     def bounds(self) -> np.ndarray:
         return self.owners.searchsorted(np.arange(len(self.ids) + 1))
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.ids, np.arange(len(self.ids)))
 
     def take(self, rows: np.ndarray) -> "Panel":
         times = self.times._replace(values=self.times.values[rows])

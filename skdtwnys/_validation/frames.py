@@ -109,8 +109,7 @@ def _from_panel(table: Table, frame: pd.DataFrame) -> list[Any]:
     panel = read_panel(columns[width:-1], columns[-1], columns[:width])
     panel.refuse(np.isnan(panel.steps), f"To fill gaps, use {_LONG_TABLES} with fill=.")
     steps = panel.steps.astype(np.float32) if (frame.dtypes == np.float32).all() else panel.steps
-    origin = Origin(panel.ids, np.arange(len(panel.ids)))
-    series = named_pieces(steps, panel.bounds, column_names(frame), origin)
+    series = named_pieces(steps, panel.bounds, column_names(frame), panel.origin)
     # Series that stand one after another keep that order, as the rows of any frame do.
     owners = read_ids(columns[width:-1], len(frame))[1]
     blocks = owners[np.diff(owners, prepend=-1) != 0]

@@ -8,9 +8,8 @@ import pandas as pd
 from narwhals.stable.v2.dependencies import is_into_dataframe, is_into_series
 from scipy import sparse
 
-from skdtwnys._tables.columns import Table
 from skdtwnys._tables.named import NamedSeries
-from skdtwnys._tables.numbers import read_numbers
+from skdtwnys._tables.numbers import read_matrix
 
 _NATIVE = frozenset(map(np.dtype, (np.float32, np.float64)))
 
@@ -84,9 +83,7 @@ def _stack_columns(frame: Any, name: str) -> np.ndarray:
             (c.name, c.to_numpy()) for c in nw.from_native(frame, eager_only=True).iter_columns()
         ]
     if all(values.dtype.kind in "OU" for _, values in columns):
-        return np.column_stack(
-            list(map(read_numbers, map(Table(frame).column, range(len(columns)))))
-        )
+        return read_matrix(frame)
     return np.column_stack([to_floats(c, f"Column {label!r} of {name}") for label, c in columns])
 
 

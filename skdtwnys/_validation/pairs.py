@@ -20,10 +20,8 @@ _DOUBLE = np.dtype(np.float64)
 def read_pair(a: Any, b: Any) -> tuple[np.ndarray, np.ndarray, int]:
     """Return both as flat values of one precision, and their number of channels."""
     if type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 1 and a.dtype is b.dtype is _DOUBLE:
-        x, y = (
-            a.ravel(),
-            b.ravel(),
-        )  # the usual pair, for which the checks below outlast the distance
+        # The usual pair, for which the checks below outlast the distance.
+        x, y = a.ravel(), b.ravel()
         x.setflags(write=False)
         y.setflags(write=False)
         if len(x) and len(y) and all_finite(x) and all_finite(y):

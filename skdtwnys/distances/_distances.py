@@ -85,7 +85,7 @@ def dtw(a: ArrayLike, b: ArrayLike, *, window: int | float | None = None) -> flo
     >>> dtw([0, 3, 0], [0, 0, 4], window=0)
     5.0
     """
-    return pair_distance(read_measure(window, "cpu", "dtw", None), *read_pair(a, b))
+    return distance(a, b, window=window)
 
 
 def pairwise_distances(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from skdtwnys._parameters import check_choice
 from skdtwnys._tables.columns import Table, as_list, is_unnamed
-from skdtwnys._tables.named import NamedSeries, Origin, named_pieces
+from skdtwnys._tables.named import NamedSeries, named_pieces
 from skdtwnys._tables.panel import Panel, read_panel
 from skdtwnys._tables.times import is_named_like_a_time, is_time_axis
 from skdtwnys.preprocessing._resampling import filled, resampled
@@ -99,8 +99,7 @@ def series_from_frame(
     if fill is not None:
         panel = filled(panel, fill)
     panel.refuse(np.isnan(panel.steps), "To fill gaps, pass fill='linear' or fill='previous'.")
-    origin = Origin(panel.ids, np.arange(len(panel.ids)))
-    return named_pieces(panel.steps, panel.bounds, panel.channel_names, origin), panel.ids
+    return named_pieces(panel.steps, panel.bounds, panel.channel_names, panel.origin), panel.ids
 
 
 def _time_level(table: Table) -> int | None:

@@ -18,9 +18,8 @@ Gap = tuple[Traced, Traced | None]
 Sample = Callable[[Any], Traced]  # from a channel's number to a step's value in it
 
 _WORD, _HALF_WORD = ir.IntType(64), 32
-_HAS_IDLE_MULTIPLIERS = (
-    REGISTER_BYTES == 64
-)  # measured on Zen 5; older cores share the work otherwise
+# Measured on Zen 5 alone, so it is not assumed of cores without AVX-512.
+_HAS_IDLE_MULTIPLIERS = REGISTER_BYTES == 64
 
 
 class Recurrence(NamedTuple):

@@ -10,8 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from skdtwnys._tables import columns
-from skdtwnys._tables.numbers import read_numbers
+from skdtwnys._tables.numbers import read_matrix
 from skdtwnys.dynamics._data.clock import in_seconds, read_clock
 from skdtwnys.preprocessing._runs import Runs
 
@@ -79,8 +78,7 @@ def _as_matrix(estimator: BaseEstimator, X: Any, reset: bool) -> Any:
             k.is_numeric() or (k == nw.Boolean and not table[n].null_count()) for n, k in kinds
         ):
             # Column by column, so that dates and text are refused by name.
-            each = map(columns.Table(X).column, range(len(kinds)))
-            matrix = np.column_stack(list(map(read_numbers, each)))
+            matrix = read_matrix(X)
             validate_data(estimator, X, reset=reset, skip_check_array=True)
             return check_array(matrix, input_name="X", ensure_all_finite="allow-nan")
     elif np.ma.isMaskedArray(X):
