@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import pandas as pd
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 
@@ -23,6 +24,12 @@ class Estimator(BaseEstimator):
         """What `set_output` asks for: "default", "pandas" or "polars"."""
         own_choice = getattr(self, "_sklearn_output_config", {})
         return own_choice.get("transform", get_config()["transform_output"])
+
+    def _indexed_by_id(self, rows: Any, origin: Any) -> Any:
+        """Where pandas output is asked for, the series of a long table keep their ids."""
+        if self._library == "pandas" and origin and origin.positions is not None:
+            return pd.DataFrame(rows, pd.Index(origin.ids.tolist()), copy=False)
+        return rows
 
     def __getstate__(self) -> dict[str, Any]:
         # scikit-learn's own version stamp is left out: the state holds none of its objects.

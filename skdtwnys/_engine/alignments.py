@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from skdtwnys._engine.measures import Measure
-from skdtwnys._engine.packed import alone, astype, count, frozen, lengths, pack, unpack
+from skdtwnys._engine.measures import Measure, infinities
+from skdtwnys._engine.packed import alone, astype, count, frozen, lengths, one_channel, pack, unpack
 from skdtwnys._engine.pairwise import TILE
 from skdtwnys._engine.precision import EXPONENT_SHIFT, SAFE_RANGE, has_specks
 from skdtwnys._engine.rules import rule_for
 from skdtwnys._engine.schedule import run_blocks, spans
 from skdtwnys._kernels.band import band
 from skdtwnys._kernels.elastic.paths import pair_path, tile_paths
-from skdtwnys._kernels.layout import Packed
+from skdtwnys._kernels.layout import Packed, Paths
 from skdtwnys._memory import check_memory
 
 _HELD_CELLS = 2**23  # whose moves are held at once, for a pair or for each lane of a tile
@@ -50,7 +50,7 @@ def align_all(
     check_memory(n_bytes, f"{count(collection):,} alignments", "Ask for fewer at a time.")
     if channels > 1 and metric.warps_channels_alone:
         each = [
-            align_all(measure, _channel(query, at), _channel(collection, at), threads)
+            align_all(measure, one_channel(query, at), one_channel(collection, at), threads)
             for at in range(channels)
         ]
         parts = np.array([distances for _, distances in each])
@@ -65,7 +65,9 @@ def align_all(
 
     def fill(span: tuple[int, int]) -> None:
         ids = order[slice(*span)]
-        paths[ids], distances[ids] = _align_block(measure, x, collection, ids)
+        cells, starts, stops, distances[ids] = align_block(measure, x, collection, ids)
+        places = map(slice, starts.tolist(), stops.tolist())
+        paths[ids] = np.fromiter(map(cells.__getitem__, places), object, len(ids))
 
     per_block = measure.backend.block_cells / 4 / measure.typical_cells(query, collection)
     per_block = min(per_block, len(order) / threads)
@@ -77,43 +79,34 @@ def align_all(
     return [_finished(measure, path, x, y, channels) for path, y in pairs], distances
 
 
-def _channel(series: Packed, at: int) -> Packed:
-    return pack(series.values[at :: series.channels].copy(), series.offsets // series.channels, 1)
-
-
 def _finished(
     measure: Measure, path: np.ndarray, x: np.ndarray, y: np.ndarray, channels: int
 ) -> Any:
     return measure.metric.finished_path(path, x.reshape(-1, channels), y.reshape(-1, channels))
 
 
-def _align_block(
-    measure: Measure, x: np.ndarray, collection: Packed, ids: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def align_block(measure: Measure, x: np.ndarray, collection: Packed, ids: np.ndarray) -> Paths:
     """`ids` come in order of length. What a tile cannot do safely is done pair by pair."""
     metric, (values, offsets, channels) = measure.metric, collection
     m, sizes = len(x) // channels, lengths(collection, ids)
-    paths, distances = np.empty(len(ids), object), np.full(len(ids), np.nan)
+    stops = (sizes + m).cumsum()
+    starts, cells = stops.copy(), np.empty((stops[-1], 2), np.int64)
+    distances = infinities(len(ids), np.float64)
     low, high = band(int(sizes[-1]), m, measure.window)
     width = min(m, high - low + max(0, m - sizes[0]))
-    tiled = int(sizes.searchsorted(_HELD_CELLS / (width + 8), "right"))
+    tiled = int(sizes.searchsorted(_HELD_CELLS // (width + 8), "right"))
     if tiled >= _LEAST_TILED:
         rule = rule_for(metric, x.dtype, channels, max(m, sizes[tiled - 1]), "paths")
-        ends = np.cumsum(sizes[:tiled] + m)
-        starts, totals, cells = (
-            ends.copy(),
-            np.empty(tiled, x.dtype),
-            np.empty((ends[-1], 2), np.int64),
-        )
+        totals = np.empty(tiled, x.dtype)
         tile_paths(x, collection, ids[:tiled], measure.window, rule, totals, starts, cells.ravel())
         distances[:tiled] = metric.distances(totals, sizes[:tiled], m)
-        places = map(slice, starts.tolist(), ends.tolist())
-        paths[:tiled] = np.fromiter(map(cells.__getitem__, places), object, tiled)
     least, most = SAFE_RANGE[x.itemsize]
-    for at in np.flatnonzero(~((least * metric.is_scalable <= distances) & (distances <= most))):
+    for at in (~((least * metric.is_scalable <= distances) & (distances <= most))).nonzero()[0]:
         y = values[offsets[ids[at]] : offsets[ids[at] + 1]]
-        paths[at], distances[at] = _safe_path(measure, x, y, channels)
-    return paths, distances
+        path, distances[at] = _safe_path(measure, x, y, channels)
+        starts[at] = stops[at] - len(path)
+        cells[starts[at] : stops[at]] = path
+    return Paths(cells, starts, stops, distances)
 
 
 def _safe_path(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> tuple[Any, float]:

@@ -22,6 +22,15 @@ class Lists(NamedTuple):
     stops: np.ndarray
 
 
+class Paths(NamedTuple):
+    """One series' alignments with many: the k-th is ``cells[starts[k]:stops[k]]``."""
+
+    cells: np.ndarray  # (places, 2): a step of the one series, and a step of the other
+    starts: np.ndarray
+    stops: np.ndarray
+    distances: np.ndarray
+
+
 class Window(NamedTuple):
     """A band whose radius is `steps` plus a `share` of the longer series, rounded up."""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from skdtwnys._engine.packed import mean_length, take
+from skdtwnys._engine.packed import mean_length, shuffled_ids, take
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._memory import check_memory
 from skdtwnys._progress import Advance, progress, silent
@@ -26,7 +26,7 @@ from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal
 from skdtwnys._search.scan import settle
 from skdtwnys._search.strategies import search_adaptively, search_shortlist
-from skdtwnys.embedding._landmarks import check_landmark_count, shuffled_ids
+from skdtwnys.embedding._landmarks import check_landmark_count
 
 SMALLEST_EMBEDDED = 2000
 _COMPONENTS = 46  # with two more features, a whole number of vectors

@@ -2,6 +2,7 @@
 
 from skdtwnys._validation.fitted import read_for_fit, read_like_fit
 from skdtwnys._validation.options import (
+    check_fitted_distance,
     check_window,
     distance_of,
     has_distance,
@@ -15,6 +16,7 @@ from skdtwnys._validation.series import Reading, check_channels, read_collection
 __all__ = [
     "Reading",
     "check_channels",
+    "check_fitted_distance",
     "check_pairing",
     "check_window",
     "distance_of",

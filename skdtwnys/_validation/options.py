@@ -111,6 +111,11 @@ def has_distance(estimator: Any, distance: tuple[Any, Any, Any]) -> bool:
     return then == now
 
 
+def check_fitted_distance(estimator: Any, distance: tuple[Any, Any, Any]) -> None:
+    if not has_distance(estimator, distance):
+        raise ValueError("metric, metric_params or window has changed since fit; fit again.")
+
+
 def resolve_threads(n_jobs: Any) -> int:
     if n_jobs is None:
         return 1

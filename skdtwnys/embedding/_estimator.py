@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skdtwnys._atomic import atomic
 from skdtwnys._base import Estimator
 from skdtwnys._engine.metrics import METRICS
-from skdtwnys._engine.packed import count, pack, section, take, unpack
+from skdtwnys._engine.packed import count, pack, section, shuffled_ids, take, unpack
 from skdtwnys._engine.pairwise import cross_distances, self_distances
 from skdtwnys._engine.schedule import spans, working_bytes
 from skdtwnys._kernels.layout import Packed
@@ -21,14 +20,14 @@ from skdtwnys._memory import check_memory
 from skdtwnys._parameters import check_choice, check_count, is_number
 from skdtwnys._progress import progress
 from skdtwnys._validation import (
+    check_fitted_distance,
     distance_of,
-    has_distance,
     read_for_fit,
     read_like_fit,
     resolve_measure,
     resolve_threads,
 )
-from skdtwnys.embedding._landmarks import MAX_LANDMARKS, check_landmark_count, shuffled_ids
+from skdtwnys.embedding._landmarks import MAX_LANDMARKS, check_landmark_count
 from skdtwnys.embedding._laplacian import Eigenmap, fit_eigenmap, without_rough_axes
 from skdtwnys.embedding._mds import Scaling, bounded, fit_scaling, without_unstable_axes
 
@@ -165,8 +164,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
         coordinates : ndarray of shape (n_series, n_components)
         """
         check_is_fitted(self)
-        if not has_distance(self, self._fitted_distance):
-            raise ValueError("metric, metric_params or window has changed since fit; fit again.")
+        check_fitted_distance(self, self._fitted_distance)
         if self._is_precomputed:
             distances = self._read_distances(X, reset=False)
             self._check_room(len(distances))
@@ -185,9 +183,7 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
                 block = section(series, start, stop)
                 distances = cross_distances(measure, block, landmarks, threads, advance)
                 coordinates[start:stop] = self._extend(distances)
-        if self._library == "pandas" and reading.origin and reading.origin.positions is not None:
-            return pd.DataFrame(coordinates, pd.Index(reading.origin.ids.tolist()), copy=False)
-        return coordinates
+        return self._indexed_by_id(coordinates, reading.origin)
 
     @property
     def landmarks_(self) -> list[np.ndarray]:

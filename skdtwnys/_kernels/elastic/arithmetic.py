@@ -48,21 +48,21 @@ def _intrinsic(name: str, *numbers: Traced) -> Traced:
     return Traced(builder, call_llvm(builder, name, [each.value for each in numbers]), move)
 
 
-def _select(mask: Any, then: Traced, otherwise: Traced) -> Traced:
+def select(mask: Any, then: Traced, otherwise: Traced) -> Traced:
     value = then.builder.select(mask, then.value, otherwise.value)
     return Traced(then.builder, value, then.move or otherwise.move)
 
 
 def minimum(a: Traced, b: Traced) -> Traced:
-    return _select(a.compare("<", b), a, b)
+    return select(a.compare("<", b), a, b)
 
 
 def maximum(a: Traced, b: Traced) -> Traced:
-    return _select(a.compare(">", b), a, b)
+    return select(a.compare(">", b), a, b)
 
 
 def where_at_most(a: Traced, b: Traced, then: Traced, otherwise: Traced) -> Traced:
-    return _select(a.compare("<=", b), then, otherwise)
+    return select(a.compare("<=", b), then, otherwise)
 
 
 def multiply_add(a: Traced, b: Traced, c: Traced) -> Traced:

@@ -10,14 +10,22 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from skdtwnys._kernels.elastic.arithmetic import Traced, multiply_add
-from skdtwnys._kernels.simd import REGISTER_BYTES, Vector, address, keep_rolled, load_vector, repeat
+from skdtwnys._kernels.elastic.arithmetic import Traced, multiply_add, select
+from skdtwnys._kernels.simd import (
+    REGISTER_BYTES,
+    VECTOR_BYTES,
+    Vector,
+    address,
+    keep_rolled,
+    load_vector,
+    repeat,
+)
 
 Typed = tuple[Any, Any]  # a numba type, and a value of it
 Gap = tuple[Traced, Traced | None]
 Sample = Callable[[Any], Traced]  # from a channel's number to a step's value in it
 
-_WORD, _HALF_WORD = ir.IntType(64), 32
+_WORD = ir.IntType(64)
 # Measured on Zen 5 alone, so it is not assumed of cores without AVX-512.
 _HAS_IDLE_MULTIPLIERS = REGISTER_BYTES == 64
 
@@ -286,40 +294,31 @@ def advance(
             tracer, height.literal_value, typed[2], typed[3], (near[0], terms), (near[4], lags)
         )
         diagonal, total = Traced(builder, corner), Traced(builder, up)
+        # Moves add up in the low bits of a float. As integers, the compiler would narrow each
+        # mask to bytes, which takes four shuffles without AVX-512.
+        bits = total.constant(2.0 ** np.finfo(constants.dtype.name).nmant)
         for row in range(height.literal_value):
             slot = _slot(builder, left, row)
             beside, above = Traced(builder, builder.load(slot)), Traced(builder, total.value)
             total = kind.recurrence.step(diagonal, beside, above, Cell(column, row), tracer)
-            if moves[0] != types.none:
-                _note_move(tracer, moves, arguments[8], row, total.move)
+            for place, mask in enumerate(total.move or (), 2 * row):
+                bits += select(mask, bits.constant(2.0**place), bits.constant(0))
             if fence != types.none:
                 total += tracer.entry(fence, arguments[7], row)
             builder.store(total.value, slot)
             diagonal = beside
+        if moves[0] != types.none:
+            _note_moves(tracer, moves, arguments[8], bits)
         return total.value
 
     return near[3](kind, constants, x, y, types.intp, height, near, fence, moves), build
 
 
-def _note_move(tracer: _Tracer, kind: Any, moves: Any, row: int, masks: Any) -> None:
-    builder = tracer.builder
-    is_diagonal, is_up = (
-        builder.zext(builder.bitcast(mask, ir.IntType(tracer.lanes)), _WORD) for mask in masks
-    )
+def _note_moves(tracer: _Tracer, kind: Any, moves: Any, bits: Traced) -> None:
+    """A byte for each lane, with the two bits of each row's move."""
+    builder, vector = tracer.builder, ir.VectorType(ir.IntType(8), tracer.lanes)
+    integers = ir.VectorType(ir.IntType(8 * VECTOR_BYTES // tracer.lanes), tracer.lanes)
     array, at = cgutils.unpack_tuple(builder, moves)
-    place = address(tracer.context, builder, kind[0], array, builder.add(at, _WORD(row)), _WORD(1))
-    builder.store(builder.or_(is_diagonal, builder.shl(is_up, _WORD(_HALF_WORD))), place)
-
-
-@intrinsic
-def move_of(typing: Any, word: Any, lane: Any) -> Any:
-    """How far back in x and in y a lane's cell was reached from."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.lshr(*arguments)
-        is_up = builder.lshr(bits, _WORD(_HALF_WORD))
-        backs = (builder.or_(bits, each) for each in (is_up, builder.not_(is_up)))
-        pair = [builder.and_(back, _WORD(1)) for back in backs]
-        return context.make_tuple(builder, signature.return_type, pair)
-
-    return types.UniTuple(types.int64, 2)(types.int64, types.int64), build
+    pointer = address(tracer.context, builder, kind[0], array, at, _WORD(tracer.lanes))
+    narrowed = builder.trunc(builder.bitcast(bits.value, integers), vector)
+    builder.store(narrowed, builder.bitcast(pointer, vector.as_pointer()), align=1)

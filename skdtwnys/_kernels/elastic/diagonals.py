@@ -43,7 +43,7 @@ class Stretch(NamedTuple):
 def diagonals_address(kind: Kind, real: Any) -> int:
     pair, stretch = (types.NamedUniTuple(types.intp, len(t._fields), t) for t in (Pair, Stretch))
     sizes = types.UniTuple(types.intp, 3)
-    signature = kind, real[::1], real[::1], pair, stretch, sizes, types.int64[::1]
+    signature = kind, real[::1], real[::1], pair, stretch, sizes, types.uint8[::1]
     return address_of(run_diagonals, signature)
 
 
@@ -70,7 +70,7 @@ def run_diagonals(
 ) -> None:
     """`sizes` holds the first channel, the number of channels, and the moves for each diagonal.
 
-    If the last is not 0, `moves` gets a word for each vector of cells.
+    If the last is not 0, `moves` gets a byte for each cell.
     """
     lanes, left = lane_count(memory), registers(memory, 1)
     n, m, _, high, plane, borders, lags, _ = pair
@@ -103,7 +103,7 @@ def run_diagonals(
             near = None, left, corner, up, lag
             if width:
                 advance(kind, constants, x, y, channels, 1, near, None, (moves, noted))
-                noted += 1
+                noted += lanes
             else:
                 advance(kind, constants, x, y, channels, 1, near, None, (None, 0))
             store(memory, new + i + 1, left[0])

@@ -22,13 +22,13 @@ from skdtwnys._kernels.simd import (
     where_at_most,
 )
 
-STRIP = 4  # rows advanced together, in registers
+STRIP = 4  # rows advanced together, in registers; their moves fill a byte
 # Vectors in `shape`: each lane's last row and band, and the sum of its sweeps' totals.
 LAST_ROW, LOW, HIGH, RESULT = range(4)
 
 
 def sweep_address(kind: Kind, real: Any, notes_moves: bool) -> int:
-    floats, moves = real[::1], types.int64[::1] if notes_moves else types.none
+    floats, moves = real[::1], types.uint8[::1] if notes_moves else types.none
     sizes = types.UniTuple(types.intp, 4)
     return address_of(sweep, (kind, floats, floats, floats, sizes, sizes, *[floats] * 5, moves))
 
@@ -54,7 +54,7 @@ def sweep(
     `bands` holds the range of j - i that any lane allows, then the range that all allow.
     `limits` is empty, or holds for each strip the total above which a path is of no interest.
     Columns where every lane is above it are skipped, so such results may be overestimates.
-    `moves`, unless None, gets a word for each cell: strip by strip, and column by column.
+    `moves`, unless None, gets a byte for each lane: strip by strip, and column by column.
     """
     lanes = lane_count(query)
     n, m, stride, channels = sizes
@@ -93,7 +93,7 @@ def sweep(
         unfenced_start, unfenced_stop = i + STRIP - 1 + shared_low, i + shared_high + 1
         checked_from = last + 1 if len(limits) else m
         plain_stop = min(stop, unfenced_stop, checked_from)
-        noted = (i // STRIP * min(m, high - low + STRIP) - start) * STRIP
+        noted = (i // STRIP * min(m, high - low + STRIP) - start) * lanes
 
         j = start
         while j < stop:
@@ -103,7 +103,7 @@ def sweep(
                 for column in range(j, plain_stop):
                     up, y = load(row, (column + 1) * lanes), Shared(query, column * stride, stride)
                     lag = lags, (column - i - low + STRIP - 1) * lanes
-                    note = moves, noted + column * STRIP
+                    note = moves, noted + column * lanes
                     near = terms, left, corner, up, lag
                     total = advance(kind, constants, x, y, channels, STRIP, near, None, note)
                     store(row, (column + 1) * lanes, total)
@@ -113,7 +113,7 @@ def sweep(
 
             up, y = load(row, (j + 1) * lanes), Shared(query, j * stride, stride)
             slot = j - i - low + STRIP - 1
-            near, note = (terms, left, corner, up, (lags, slot * lanes)), (moves, noted + j * STRIP)
+            near, note = (terms, left, corner, up, (lags, slot * lanes)), (moves, noted + j * lanes)
             if unfenced_start <= j < unfenced_stop:
                 total = advance(kind, constants, x, y, channels, STRIP, near, None, note)
             else:

@@ -4,7 +4,6 @@ import numpy as np
 
 from skdtwnys._jit import jit
 from skdtwnys._kernels.buffers import vectors
-from skdtwnys._kernels.elastic.cells import move_of
 from skdtwnys._kernels.elastic.diagonals import Pair, Stretch, lay_out, place_of, rows_of
 from skdtwnys._kernels.elastic.lanes import LAST_ROW, RESULT, STRIP
 from skdtwnys._kernels.elastic.rule import Rule, call_kernel
@@ -15,10 +14,13 @@ from skdtwnys._kernels.simd import compile_quickly, lane_count, splat, store
 
 @jit(inner=True, _nrt=False, forceinline=True)
 def _step_back(
-    rule: Rule, word: int, lane: int, i: int, j: int, path: np.ndarray, at: int, side: int
+    rule: Rule, move: int, i: int, j: int, path: np.ndarray, at: int, side: int
 ) -> tuple[int, int, int]:
-    """List cell (i, j) before place `at` of a flat path, with i in column `side`."""
-    i_back, j_back = move_of(word, lane)
+    """List cell (i, j) before place `at` of a flat path, with i in column `side`.
+
+    The lowest bit of its `move` says that the diagonal won, and the next that `up` beat `left`.
+    """
+    i_back, j_back = (move | move >> 1) & 1, (move | ~move >> 1) & 1
     path[np.uintp(2 * at - 2 + side)], path[np.uintp(2 * at - 1 - side)] = i, j
     return i - i_back, j - j_back, at - (i_back & j_back if rule.lists_only_matches else 1)
 
@@ -68,12 +70,12 @@ def pair_path(
     n, m, lanes = pair.n, pair.m, lane_count(x)
     widest = min(n, m, (pair.high - pair.low) // 2 + 1)
     width, room, last_start = (
-        min(widest, size) // lanes + 1,
+        min(widest, size) // lanes * lanes + lanes,
         2 * widest + 4,
         (n + m - 2) // size * size,
     )
     moves, saved = (
-        np.empty(size * width, np.int64),
+        np.empty(size * width, np.uint8),
         vectors(x, last_start // size * room // lanes + 1),
     )
     for start in range(0, last_start, size):
@@ -96,10 +98,31 @@ def pair_path(
             if not total < np.inf:  # no move can be trusted
                 break
         while i + j >= start and i >= 0 and j >= 0:
-            row = np.uintp(i - rows_of(pair, stretch, i + j)[0])
-            word = moves[np.uintp((i + j - start) * width) + row // np.uintp(lanes)]
-            i, j, at = _step_back(rule, word, np.intp(row % np.uintp(lanes)), i, j, path, at, 0)
+            row = i - rows_of(pair, stretch, i + j)[0]
+            move = np.intp(moves[np.uintp((i + j - start) * width + row)])
+            i, j, at = _step_back(rule, move, i, j, path, at, 0)
     return total, _along_the_edge(rule, path, at) if total < np.inf else at
+
+
+@jit(inner=True, _nrt=False)
+def _trace_lanes(
+    rule: Rule, moves: np.ndarray, strips: np.ndarray, heads: np.ndarray, paths: np.ndarray
+) -> None:
+    """Follow the moves back from each lane's (i, j, place in `paths`), to the matrix's edge.
+
+    The lanes take turns: each step waits on a load, and the others' steps fill that time.
+    """
+    lanes, is_moving = lane_count(rule.constants), True
+    while is_moving:
+        is_moving = False
+        for lane in range(len(heads)):
+            head = heads[np.uintp(lane)]
+            i, j = head[0], head[1]
+            if i | j >= 0:
+                byte = moves[np.uintp(strips[np.uintp(i // STRIP)] + j * lanes + lane)]
+                move = np.intp(byte) >> 2 * (i & STRIP - 1)
+                head[0], head[1], head[2] = _step_back(rule, move, i, j, paths, head[2], 1)
+                is_moving = True
 
 
 @jit
@@ -126,7 +149,8 @@ def tile_paths(
     tile, shape, row = vectors(values, tile_size), vectors(values, 4), vectors(values, m + 1)
     fence, lags = vectors(values, table_size), vectors(values, table_size)
     begins, ends = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
-    moves = begins[:0]
+    moves, strips = np.empty(0, np.uint8), np.empty(-(-longest // STRIP), np.int64)
+    heads = np.empty((lanes, 3), np.int64)
 
     for stop in range(len(ids), 0, -lanes):
         start = max(0, stop - lanes)
@@ -142,19 +166,21 @@ def tile_paths(
         if len(rule.lag_terms):
             set_lags(rule, shape, n, m, ragged, low, high, lags)
         width = min(m, high - low + STRIP)
-        if len(moves) < (n + STRIP) * width:
-            moves = np.empty((n + STRIP) * width, np.int64)
+        if len(moves) < len(strips) * width * lanes:
+            moves = np.empty(len(strips) * width * lanes, np.uint8)
         store(shape, RESULT * lanes, splat(shape, 0))
         sizes, limits = (n, m, channels, channels), shape[:0]
         tables = shape, fence, lags, limits, row, moves
         call_kernel(rule.sweep, (rule.constants, query, tile, sizes, bands, *tables))
 
+        for strip in range(len(strips)):  # where its column 0 would be among the moves
+            strips[strip] = (strip * width - max(strip * STRIP + low, 0)) * lanes
         for lane in range(stop - start):
             totals[start + lane] = shape[RESULT * lanes + lane]
+            is_traceable = totals[start + lane] < np.inf
+            heads[lane, 0] = int(shape[LAST_ROW * lanes + lane]) if is_traceable else -1
+            heads[lane, 1], heads[lane, 2] = m - 1, places[start + lane]
+        _trace_lanes(rule, moves, strips, heads[: stop - start], paths)
+        for lane in range(stop - start):
             if totals[start + lane] < np.inf:
-                i, j, at = int(shape[LAST_ROW * lanes + lane]), m - 1, places[start + lane]
-                while i >= 0 and j >= 0:
-                    top = i & -STRIP
-                    word = moves[np.uintp(top * width + (j - max(top + low, 0)) * STRIP + i - top)]
-                    i, j, at = _step_back(rule, word, lane, i, j, paths, at, 1)
-                places[start + lane] = _along_the_edge(rule, paths, at)
+                places[start + lane] = _along_the_edge(rule, paths, heads[lane, 2])

@@ -2,30 +2,23 @@
 
 import numpy as np
 
-from skdtwnys._engine.packed import count
-from skdtwnys._kernels.hashing import hash_series
+from skdtwnys._engine.packed import count, hashes
 from skdtwnys._kernels.layout import Packed
 
 
 def hash_table(series: Packed, n: int) -> np.ndarray:
     """For each of the first n series, its hash with its id in the low bits; sorted."""
-    return np.sort(_hashes(series, n) & ~_id_mask(n) | np.arange(n, dtype=np.uint64))
+    return np.sort(hashes(series, n) & ~_id_mask(n) | np.arange(n, dtype=np.uint64))
 
 
 def copies(table: np.ndarray, queries: Packed, most: int) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a query and a stored series with the same hash: the `most` earliest for each."""
-    hashes, mask = _hashes(queries, count(queries)), _id_mask(len(table))
-    starts, stops = table.searchsorted(hashes & ~mask), table.searchsorted(hashes | mask, "right")
+    own, mask = hashes(queries, count(queries)), _id_mask(len(table))
+    starts, stops = table.searchsorted(own & ~mask), table.searchsorted(own | mask, "right")
     if not np.count_nonzero(stops > starts):
         return starts[:0], starts[:0]
     rows, ranks = (np.arange(most) < (stops - starts)[:, None]).nonzero()
     return rows, (table[starts[rows] + ranks] & mask).astype(np.int64)
-
-
-def _hashes(series: Packed, n: int) -> np.ndarray:
-    hashes = np.empty(n, np.uint64)
-    hash_series(series.values, series.offsets, hashes)
-    return hashes
 
 
 def _id_mask(n: int) -> np.uint64:
