@@ -1,5 +1,6 @@
 """Fast DTW similarity search and on/off sensor dynamics for scikit-learn."""
 
+from skdtwnys.cluster import DTWKMeans
 from skdtwnys.dynamics import BinaryLinearDynamics
 from skdtwnys.embedding import NystromDTWEmbedding
 from skdtwnys.neighbors import (
@@ -13,6 +14,7 @@ __version__ = "0.5.0"
 
 __all__ = [
     "BinaryLinearDynamics",
+    "DTWKMeans",
     "DTWNeighbors",
     "DTWNeighborsClassifier",
     "DTWNeighborsRegressor",

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 Class = TypeVar("Class", bound=type)
 
-_WRITERS = ("fit", "fit_transform", "partial_fit", "set_params")
+_WRITERS = ("fit", "fit_predict", "fit_transform", "partial_fit", "set_params")
 _locks: dict[tuple[int, int], threading.Lock] = {}
 
 

@@ -17,6 +17,7 @@ rng = np.random.default_rng(0)
 SERIES = [(rng.normal(size=(40, 6)) + shift, rng.integers(0, 3, 40) + shift) for shift in (0, 1)]
 EVENTS = [(make_binary_dynamics(300, 3, random_state=seed)[0], None) for seed in (0, 1)]
 CASES = [
+    (sk.DTWKMeans(3, random_state=0), "transform", SERIES),
     (sk.DTWNeighbors(), "kneighbors", SERIES),
     (sk.DTWNeighborsClassifier(), "predict", SERIES),
     (sk.DTWNeighborsRegressor(), "predict", SERIES),

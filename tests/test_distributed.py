@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skdtwnys import DTWNeighbors, NystromDTWEmbedding
+from skdtwnys import DTWKMeans, DTWNeighbors, NystromDTWEmbedding
 from skdtwnys.datasets import make_cbf
 
 distributed = pytest.importorskip("distributed")
@@ -184,3 +184,11 @@ def test_lost_shards_are_named(client):
             with pytest.raises(RuntimeError, match=r"2 of 2 shards are lost.*fit again"):
                 call(given)
     assert search.fit(blocks).kneighbors(X[7:8])[1] == 7
+
+
+def test_a_model_fitted_on_a_sample_labels_a_dask_array():
+    X, _ = make_cbf(300, random_state=0)
+    blocks = da.from_array(X, chunks=(70, -1))
+    model = DTWKMeans(3, random_state=0).fit(blocks[::5].compute())
+    labels = blocks.map_blocks(model.predict, drop_axis=1, dtype=np.int32)
+    assert_array_equal(labels.compute(), model.predict(X))

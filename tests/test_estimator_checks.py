@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks as checks
 
 from skdtwnys import (
+    DTWKMeans,
     DTWNeighbors,
     DTWNeighborsClassifier,
     DTWNeighborsRegressor,
@@ -16,6 +17,7 @@ from skdtwnys import (
 from skdtwnys.preprocessing import SeriesScaler
 
 DENSE_TRANSFORMERS = [
+    DTWKMeans(),
     NystromDTWEmbedding(),
     NystromDTWEmbedding(method="le"),
     SeriesScaler(),
@@ -23,6 +25,7 @@ DENSE_TRANSFORMERS = [
 ]
 ESTIMATORS = [
     *DENSE_TRANSFORMERS,
+    DTWKMeans(metric="msm"),
     DTWNeighbors(),
     DTWNeighbors(n_candidates=8),
     DTWNeighborsClassifier(),

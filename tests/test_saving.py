@@ -35,9 +35,10 @@ def assert_all_answer_as_saved(cases):
 
 VERSIONS = range(1, _saving.FORMAT_VERSION + 1)
 LARGE = [f"{version}_large" for version in VERSIONS[1:]]
+CLUSTERS = [f"{version}_clusters" for version in VERSIONS[4:]]
 
 
-@pytest.mark.parametrize("version", [*VERSIONS, *LARGE])
+@pytest.mark.parametrize("version", [*VERSIONS, *LARGE, *CLUSTERS])
 def test_every_format_still_loads(version):
     assert_all_answer_as_saved(saved_cases(version))
 

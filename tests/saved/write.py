@@ -67,6 +67,15 @@ def large_examples():
         return fitted(cases)
 
 
+def cluster_examples():
+    rng = np.random.default_rng(0)
+    ragged = [rng.normal(size=(length, 2)).cumsum(axis=0) for length in rng.integers(4, 9, 34)]
+    regular = rng.normal(size=(34, 6)).astype(np.float32)
+    medoids = sk.DTWKMeans(3, metric="msm", metric_params={"c": 2}, random_state=0)
+    averages = sk.DTWKMeans(3, window=1, random_state=0)
+    return fitted([(averages, "transform", ragged, None), (medoids, "transform", regular, None)])
+
+
 def fitted(cases):
     return [
         (estimator.fit(X[4:], y), method, X[:4], getattr(estimator, method)(X[:4]))
@@ -76,7 +85,8 @@ def fitted(cases):
 
 if __name__ == "__main__":
     version = sk.DTWNeighbors().__getstate__()["_format_version"]
-    for suffix, make in (("", examples), ("_large", large_examples)):
+    kinds = {"": examples, "_large": large_examples, "_clusters": cluster_examples}
+    for suffix, make in kinds.items():
         path = Path(__file__).with_name(f"format_{version}{suffix}.pickle.gz")
         if not path.exists():
             path.write_bytes(gzip.compress(pickle.dumps(make(), protocol=4), mtime=0))

@@ -20,4 +20,4 @@ class ADTW(Metric):
     recurrence = Recurrence(step)
     work = 1.3
     in_total_units = ("warp_penalty",)
-    has_envelope_bound = True
+    has_envelope_bound = has_average = True

@@ -24,6 +24,7 @@ class Metric:
     work: ClassVar[float] = 1.0  # in a cell, where DTW's is 1
     in_total_units: ClassVar[tuple[str, ...]] = ()  # the parameters that are added to totals
     has_envelope_bound: ClassVar[bool] = False  # whether LB_Keogh is a lower bound of the total
+    has_average: ClassVar[bool] = False  # whether, along fixed paths, a mean costs the least
     is_symmetric: ClassVar[bool] = True
     needs_lengths: ClassVar[bool] = False  # to turn a total into a distance
     lists_only_matches: ClassVar[bool] = False  # in an alignment

@@ -18,7 +18,7 @@ class DTW(Metric):
 
     name = "dtw"
     recurrence = Recurrence(step)
-    has_envelope_bound = True
+    has_envelope_bound = has_average = True
 
     @property
     def warps_channels_alone(self) -> bool:

@@ -26,6 +26,7 @@ class WDTW(Metric):
     recurrence = Recurrence(step)
     work = 1.3
     length_share = 1
+    has_average = True
     needs_float64 = True  # usual weights are beyond the range of float32
 
     def can_screen(self, longest: int) -> bool:

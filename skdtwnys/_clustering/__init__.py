@@ -1,0 +1,1 @@
+"""Averages of series, and k-means around them."""
