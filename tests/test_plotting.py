@@ -16,11 +16,18 @@ from sklearn.metrics import euclidean_distances
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from skdtwnys import BinaryLinearDynamics, DTWNeighbors, DTWNeighborsClassifier, NystromDTWEmbedding
+from skdtwnys import (
+    BinaryLinearDynamics,
+    DTWKMeans,
+    DTWNeighbors,
+    DTWNeighborsClassifier,
+    NystromDTWEmbedding,
+)
 from skdtwnys.datasets import make_binary_dynamics, make_cbf
 from skdtwnys.distances import dtw, pairwise_dtw
 from skdtwnys.metrics import retrieval_curve
 from skdtwnys.plotting import (
+    ClusterDisplay,
     EigenvalueDisplay,
     EmbeddingDisplay,
     EventsDisplay,
@@ -405,3 +412,27 @@ def test_a_response_is_the_mean_after_each_onset(inputs):
     display.figure_.draw_without_rendering()
     with pytest.raises(ValueError, match="never turns on"):
         ResponseDisplay.from_estimator(model, 0 * Q, 0, 1)
+
+
+def test_each_centre_is_drawn_over_its_own_members():
+    model = make_pipeline(SeriesScaler(), DTWKMeans(5, random_state=0)).fit(X)
+    display = ClusterDisplay.from_estimator(model, X, max_members=4)
+    assert len(display.figure_.axes) == 5
+    for cluster, panel in enumerate(display.ax_[0]):
+        assert_allclose(panel.lines[0].get_ydata(), model[-1].cluster_centers_[cluster, :, 0])
+        drawn = [line[:, 1] for line in panel.collections[0].get_segments()]
+        size = (model[-1].labels_ == cluster).sum()
+        assert_array_equal(model[-1].predict(drawn), [cluster] * min(4, size))
+        assert f"{size} series" in panel.get_title()
+
+
+def test_clusters_and_channels_are_chosen_by_names_that_stay_text():
+    series = [np.random.default_rng(n).normal(size=(n, 3)) for n in range(4, 16)]
+    model, names = DTWKMeans(3, random_state=0).fit(series), AWKWARD
+    display = ClusterDisplay.from_estimator(
+        model, series, names=names, channel_names=names, clusters=names[:2], channels=[1]
+    )
+    display.figure_.canvas.draw()
+    assert display.ax_.shape == (1, 2)
+    assert display.ax_[0, 1].get_title().startswith(AWKWARD[1])
+    assert_allclose(display.ax_[0, 1].lines[0].get_ydata(), model.cluster_centers_[1][:, 1])

@@ -1,5 +1,6 @@
 """Pictures of searches and of dynamics. Drawing them needs the ``plot`` extra."""
 
+from skdtwnys.plotting._clusters import ClusterDisplay
 from skdtwnys.plotting._eigenvalues import EigenvalueDisplay
 from skdtwnys.plotting._embedding import EmbeddingDisplay
 from skdtwnys.plotting._events import EventsDisplay
@@ -10,6 +11,7 @@ from skdtwnys.plotting._retrieval import RetrievalCurveDisplay
 from skdtwnys.plotting._transition import TransitionMatrixDisplay
 
 __all__ = [
+    "ClusterDisplay",
     "EigenvalueDisplay",
     "EmbeddingDisplay",
     "EventsDisplay",
