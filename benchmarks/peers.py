@@ -6,6 +6,7 @@ Each peer is warmed up first. A job that is too slow is timed on its first queri
 import json
 import math
 import pickle
+import random
 import sys
 import warnings
 from contextlib import redirect_stdout
@@ -14,10 +15,16 @@ from time import perf_counter
 import numpy as np
 from aeon import distances as aeon_distances
 from aeon.classification.distance_based import KNeighborsTimeSeriesClassifier
+from aeon.clustering import KASBA
+from aeon.clustering.averaging import elastic_barycenter_average
 from aeon.distances import dtw_distance, dtw_pairwise_distance
 from dtaidistance import dtw, dtw_cc, dtw_ndim
+from dtaidistance.clustering.kmeans import KMeans
+from dtaidistance.dtw_barycenter import dba_loop
 from dtaidistance.subsequence.dtw import subsequence_search
 from tslearn import metrics
+from tslearn.barycenters import dtw_barycenter_averaging
+from tslearn.clustering import TimeSeriesKMeans
 from wildboar.distance import KNeighborsClassifier, argmin_distance, pairwise_distance
 
 
@@ -186,6 +193,54 @@ def paths(a, X, radius=None, budget=1):
         function(X[:1])
         times[name] = min(estimate(function, X, budget / 3) for _ in range(3))
     return times
+
+
+def timed(function, warm_up, *arguments):
+    """The seconds, and the result as lists."""
+    function(*warm_up)
+    start = perf_counter()
+    result = function(*arguments)
+    return perf_counter() - start, np.squeeze(result).tolist()
+
+
+def kmeans(X, k, seed, peers):
+    """Seconds and centres, with each peer's defaults. KASBA's distance is MSM."""
+
+    def tslearn(X, k):
+        return TimeSeriesKMeans(k, metric="dtw", random_state=seed).fit(X).cluster_centers_
+
+    def dtaidistance(X, k):
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        model = KMeans(k, dists_options={"use_c": True}, show_progress=False)
+        model.fit(X, use_parallel=False)
+        return model.means
+
+    def kasba(X, k):
+        return KASBA(k, random_state=seed).fit(X[:, None]).cluster_centers_
+
+    functions = named(tslearn, dtaidistance, kasba)
+    few = np.random.default_rng(0).normal(size=(12, 9))
+    return {name: timed(functions[name], (few, 2), X, k) for name in peers}
+
+
+def barycenter(X, iterations=None):
+    """Seconds and result from the mean: with each peer's defaults, or for so many iterations."""
+
+    def tslearn(X):
+        stopping = {"max_iter": iterations, "tol": 0} if iterations else {}
+        return dtw_barycenter_averaging(X, **stopping)
+
+    def dtaidistance(X):
+        stopping = {"max_it": iterations, "thr": None} if iterations else {}
+        return dba_loop(X, X.mean(axis=0), use_c=True, **stopping)
+
+    def aeon(X):
+        stopping = {"max_iters": iterations, "tol": 0} if iterations else {}
+        return elastic_barycenter_average(X[:, None], **stopping)
+
+    functions = named(tslearn, dtaidistance, aeon)
+    return {name: timed(each, [X[:9, :9].copy()], X) for name, each in functions.items()}
 
 
 def pair(a, b, repeats):
