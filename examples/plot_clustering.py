@@ -2,50 +2,52 @@
 Cluster series
 ==============
 
-There are two ways to hand DTW to scikit-learn's clusterers: as coordinates, or as a sparse graph
-of neighbours. Neither needs the distances between all pairs.
+Group series by shape, choose the number of groups, and see what is typical of each.
 """
 
 # %%
-# Two pipelines
-# -------------
-# :class:`~skdtwnys.NystromDTWEmbedding` gives vectors, which suit any estimator.
-# :class:`~skdtwnys.DTWNeighborsTransformer` gives true distances to each series' neighbours, for
-# estimators that take a precomputed graph.
+# How many clusters?
+# ------------------
+# Each of these series has a plateau, a rising ramp or a falling ramp, at a random time and of a
+# random width. The silhouette is higher when the clusters stand further apart.
 import matplotlib.pyplot as plt
-from sklearn.cluster import KMeans, SpectralClustering
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
-from sklearn.pipeline import make_pipeline
 
-from skdtwnys import DTWNeighborsTransformer, NystromDTWEmbedding
+from skdtwnys import DTWKMeans
 from skdtwnys.datasets import make_cbf
-from skdtwnys.plotting import EmbeddingDisplay
+from skdtwnys.metrics import silhouette_score
+from skdtwnys.plotting import ClusterDisplay
 
-X, y = make_cbf(1500, length=64, random_state=0)
+X, shapes = make_cbf(600, length=64, random_state=0)
 
-by_coordinates = make_pipeline(
-    NystromDTWEmbedding(n_components=10, random_state=0),
-    KMeans(3, n_init=10, random_state=0),
-)
-by_graph = make_pipeline(
-    DTWNeighborsTransformer(n_neighbors=30),
-    SpectralClustering(3, affinity="precomputed_nearest_neighbors", n_neighbors=30, random_state=0),
-)
-clusterings = {
-    "k-means on raw values": KMeans(3, n_init=10, random_state=0).fit_predict(X),
-    "k-means on the embedding": by_coordinates.fit_predict(X),
-    "Spectral on the DTW graph": by_graph.fit_predict(X),
-}
+models = {k: DTWKMeans(k, random_state=0).fit(X) for k in range(2, 7)}
+scores = {k: silhouette_score(X, model.labels_) for k, model in models.items()}
+
+_, ax = plt.subplots(figsize=(5, 3), layout="constrained")
+ax.plot(list(scores), list(scores.values()), marker="o")
+ax.set(xlabel="Clusters", ylabel="Silhouette", xticks=list(scores))
+plt.show()
 
 # %%
-# Compare them
-# ------------
-# Every panel shows the same two axes of the embedding, whose three groups are the three true
-# shapes. The adjusted Rand index (ARI) is 1 where the clusters equal the shapes, and 0 by chance.
-coordinates = by_coordinates[0].transform(X)
+# The centres
+# -----------
+# Each centre is an average of its cluster's series, taken after lining them up.
+model = models[3]
+ClusterDisplay.from_estimator(model, X)
+plt.show()
 
-_, axes = plt.subplots(1, 3, figsize=(12, 3.6), sharey=True, layout="constrained")
-for ax, (name, clusters) in zip(axes, clusterings.items(), strict=True):
-    EmbeddingDisplay(coordinates, labels=clusters).plot(ax)
-    ax.set_title(f"{name}\nARI {adjusted_rand_score(y, clusters):.2f}")
+# %%
+# Without warping
+# ---------------
+# Ordinary k-means compares step with step, so it groups series partly by when their shape comes,
+# and its centres are blurred. The adjusted Rand index (ARI) is 1 if the clusters are the three true
+# shapes, and 0 by chance.
+plain = KMeans(3, n_init=10, random_state=0).fit(X)
+
+_, axes = plt.subplots(1, 2, figsize=(9, 3), sharey=True, layout="constrained")
+for ax, each in zip(axes, (plain, model), strict=True):
+    ax.plot(each.cluster_centers_.reshape(3, -1).T)
+    ari = adjusted_rand_score(shapes, each.labels_)
+    ax.set(title=f"Centres of {type(each).__name__}, ARI {ari:.2f}", xlabel="Step")
 plt.show()

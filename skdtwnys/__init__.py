@@ -10,7 +10,7 @@ from skdtwnys.neighbors import (
     DTWNeighborsTransformer,
 )
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 __all__ = [
     "BinaryLinearDynamics",
