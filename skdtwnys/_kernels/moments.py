@@ -5,6 +5,11 @@ import numpy as np
 from skdtwnys._jit import jit
 
 
+def rounding_of(dtype: np.dtype) -> float:
+    """The share of their size by which values may differ, and still be one value."""
+    return max(float(np.finfo(dtype).eps), 16 * float(np.finfo(float).eps))
+
+
 @jit
 def moments(
     values: np.ndarray, offsets: np.ndarray, channels: int, rounding: float

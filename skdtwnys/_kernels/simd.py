@@ -210,10 +210,19 @@ def _overload_operator(function: Any, instruction: Any) -> None:
         return apply if isinstance(a, Vector) and a == b else None
 
 
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    """Where either is NaN, this and `_greater` give b."""
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 _overload_operator(operator.add, _elementwise(ir.IRBuilder.fadd))
 _overload_operator(operator.sub, _elementwise(ir.IRBuilder.fsub))
-minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_overload_operator(operator.mul, _elementwise(ir.IRBuilder.fmul))
+minimum, maximum = _elementwise(_lesser), _elementwise(_greater)
 
 
 @intrinsic
@@ -224,6 +233,15 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
         return call_llvm(builder, "fmuladd", list(arguments))
 
     return a(a, b, c), build
+
+
+@intrinsic
+def reciprocal_root(typing: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        root = call_llvm(builder, "sqrt", list(arguments))
+        return builder.fdiv(root.type([1.0] * vector.lanes), root)
+
+    return vector(vector), build
 
 
 @intrinsic
@@ -258,16 +276,24 @@ def where_at_most(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any
     return then(a, b, then, otherwise), build
 
 
-@intrinsic
-def lane_sum(typing: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (total,) = arguments
-        while (half := total.type.count // 2) >= 1:
-            halves = (_indices(range(start, start + half)) for start in (0, half))
-            total = builder.fadd(*(builder.shuffle_vector(total, total, part) for part in halves))
-        return builder.extract_element(total, _INT32(0))
+def _across_lanes(operation: Callable[..., Any]) -> Any:
+    @intrinsic
+    def reduce(typing: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            (total,) = arguments
+            while (half := total.type.count // 2) >= 1:
+                halves = (_indices(range(start, start + half)) for start in (0, half))
+                total = operation(
+                    builder, *(builder.shuffle_vector(total, total, at) for at in halves)
+                )
+            return builder.extract_element(total, _INT32(0))
 
-    return vector.dtype(vector), build
+        return vector.dtype(vector), build
+
+    return reduce
+
+
+lane_sum, lane_min, lane_max = map(_across_lanes, (ir.IRBuilder.fadd, _lesser, _greater))
 
 
 @intrinsic

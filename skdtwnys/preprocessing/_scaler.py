@@ -11,15 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from skdtwnys._atomic import atomic
 from skdtwnys._base import Estimator
 from skdtwnys._engine.packed import lengths
-from skdtwnys._kernels.moments import moments, standardise
+from skdtwnys._kernels.moments import moments, rounding_of, standardise
 from skdtwnys._parameters import check_choice
 from skdtwnys._tables.named import named, named_pieces
 from skdtwnys._validation import Reading, read_for_fit, read_like_fit
-
-
-def _rounding(values: np.ndarray) -> float:
-    """The share of their size by which values may differ, and still be one value."""
-    return max(float(np.finfo(values.dtype).eps), 16 * float(np.finfo(float).eps))
 
 
 @atomic
@@ -74,7 +69,7 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         check_choice("per", self.per, ("series", "channel"))
         values, offsets, channels = read_for_fit(self, X, y).series
         (self.mean_,), (self.scale_,) = moments(
-            values, offsets[[0, -1]], channels, _rounding(values)
+            values, offsets[[0, -1]], channels, rounding_of(values.dtype)
         )
         return self
 
@@ -96,11 +91,11 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         values, groups, channels = reading.series
         if self.per == "series":
             groups = groups.copy()
-            means, scales = moments(values, groups, channels, _rounding(values))
+            means, scales = moments(values, groups, channels, rounding_of(values.dtype))
         else:
             groups, means, scales = groups[[0, -1]], np.array([self.mean_]), np.array([self.scale_])
         return self._shaped(
-            standardise(values, groups, means, scales, _rounding(values)), reading, X
+            standardise(values, groups, means, scales, rounding_of(values.dtype)), reading, X
         )
 
     def inverse_transform(self, X: Any) -> Any:

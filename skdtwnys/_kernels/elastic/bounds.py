@@ -64,7 +64,7 @@ def envelope(
 
 
 @jit(inner=True, forceinline=True)
-def _add_excess(total: Any, x: Any, floor: Any, ceiling: Any) -> Any:
+def add_excess(total: Any, x: Any, floor: Any, ceiling: Any) -> Any:
     excess = x - minimum(maximum(x, floor), ceiling)
     return multiply_add(excess, excess, total)
 
@@ -78,7 +78,7 @@ def lower_bound(
     for at in range(0, stop - start, lane_count(values)):
         low, high = load(floor, at), load(ceiling, at)
         x = load_some(values, start + at, stop - start - at, low)  # no excess past the end
-        total = _add_excess(total, x, low, high)
+        total = add_excess(total, x, low, high)
     return lane_sum(total)
 
 
@@ -101,5 +101,5 @@ def strip_limits(
         for at in range(strip * STRIP * channels, min(n, (strip + 1) * STRIP) * channels):
             low, high = splat(tile, floor[np.uintp(at)]), splat(tile, ceiling[np.uintp(at)])
             x = load(tile, at * lanes)
-            own = _add_excess(own, where_at_most(infinite, x, low, x), low, high)
+            own = add_excess(own, where_at_most(infinite, x, low, x), low, high)
         remaining = remaining + own

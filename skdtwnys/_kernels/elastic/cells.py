@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from skdtwnys._kernels.elastic.arithmetic import Traced, multiply_add, select
+from skdtwnys._kernels.elastic.arithmetic import Traced, maximum, multiply_add, select
 from skdtwnys._kernels.simd import (
     REGISTER_BYTES,
     VECTOR_BYTES,
@@ -36,6 +36,9 @@ class Recurrence(NamedTuple):
     step: Callable[..., Any]  # (diagonal, left, up, Cell, constants) to the cell's total
     own_term: Callable[..., Any] | None = None  # (Step, constants) to what depends on one series
     skips_starts: bool = False  # whether a path may pass over the first steps, at their own terms
+    # For bounding groups of windows: steps are ranges (see `_Tracer._gap`), and a path may begin in
+    # any of the first `constants[0]` rows, and end in any of the last `constants[1]`.
+    compares_ranges: bool = False
 
 
 class Kind(types.Type):
@@ -44,7 +47,8 @@ class Kind(types.Type):
     def __init__(self, recurrence: Recurrence, is_univariate: bool) -> None:
         self.recurrence, self.is_univariate = recurrence, is_univariate
         step = recurrence.step
-        super().__init__(f"{step.__module__}.{step.__name__}.{'one' if is_univariate else 'any'}")
+        variant = ("one" if is_univariate else "any") + "_ranges" * recurrence.compares_ranges
+        super().__init__(f"{step.__module__}.{step.__name__}.{variant}")
 
 
 register_model(Kind)(models.OpaqueModel)
@@ -131,10 +135,19 @@ class _Tracer:
         """
         rests = [None] * len(samples) if self._channels is None else self._rests(samples, other)
         first = _WORD(0)
-        return [
-            (self.add(-x(first), other(first)), rest)
-            for x, rest in zip(samples, rests, strict=True)
-        ]
+        if self.recurrence.compares_ranges:
+            firsts = [self._gap(x, other, first) for x in samples]
+        else:
+            firsts = [self.add(-x(first), other(first)) for x in samples]
+        return list(zip(firsts, rests, strict=True))
+
+    def _gap(self, x: Sample, y: Sample, channel: Any) -> Traced:
+        """In ranges, x has each channel's highest and then each -lowest; y has lowest, -highest."""
+        if not self.recurrence.compares_ranges:
+            return y(channel) - x(channel)
+        second = self.builder.add(channel, self._channels or _WORD(1))
+        below, above = (y(at) - x(at) for at in (channel, second))
+        return maximum(maximum(below, above), below.constant(0))
 
     def _rests(self, samples: list[Sample], other: Sample) -> list[Any]:
         builder, zero = self.builder, self[0].constant(0).value
@@ -143,7 +156,7 @@ class _Tracer:
         builder.branch(loop)
         builder.position_at_end(loop)
         channel, sums = builder.phi(_WORD), [builder.phi(zero.type) for _ in samples]
-        gaps = [other(channel) - sample(channel) for sample in samples]
+        gaps = [self._gap(sample, other, channel) for sample in samples]
         rests = [
             multiply_add(gap, gap, Traced(builder, so_far))
             for gap, so_far in zip(gaps, sums, strict=True)
@@ -247,6 +260,11 @@ def _slot(builder: Any, registers: Any, row: int) -> Any:
 def skips_starts(typing: Any, kind: Any) -> Any:
     """A compile-time constant."""
     return types.boolean(kind), lambda *_: ir.IntType(1)(kind.recurrence.skips_starts)
+
+
+@intrinsic
+def compares_ranges(typing: Any, kind: Any) -> Any:
+    return types.boolean(kind), lambda *_: ir.IntType(1)(kind.recurrence.compares_ranges)
 
 
 @intrinsic

@@ -10,7 +10,15 @@ import numpy as np
 from numba import types
 
 from skdtwnys._jit import address_of, jit
-from skdtwnys._kernels.elastic.cells import Kind, Lanes, Shared, advance, own_term, skips_starts
+from skdtwnys._kernels.elastic.cells import (
+    Kind,
+    Lanes,
+    Shared,
+    advance,
+    compares_ranges,
+    own_term,
+    skips_starts,
+)
 from skdtwnys._kernels.simd import (
     lane_count,
     lanes_at_most,
@@ -82,10 +90,14 @@ def sweep(
         start, stop = max(first, i + low, 0), min(m, i + STRIP + high)
         corner = load(row, start * lanes) if start > first else infinite
         has_border = skips_starts(kind) and first < 0 and start == 0
+        if compares_ranges(kind):
+            has_border = i + 1 < constants[0]
         for r in range(STRIP):
             x = Lanes(tile, (i + r + 1) * stride * lanes, stride * lanes, lanes)
             terms[r] = own_term(kind, constants, x, channels)
             border = border + terms[r]
+            if compares_ranges(kind) and i + r + 1 >= constants[0]:
+                border = infinite
             left[r] = border if has_border else infinite
         if has_border:
             store(row, 0, border)
@@ -128,7 +140,11 @@ def sweep(
                 if not lanes_at_most(least, limit):
                     break
 
-        if j == m:
+        if j == m and compares_ranges(kind):
+            for r in range(STRIP):
+                if n - constants[1] <= i + r < n:
+                    result = minimum(left[r], result)
+        elif j == m:
             for r in range(STRIP):
                 here, last_row = splat(query, i + r), load(shape, LAST_ROW * lanes)
                 ended = where_at_most(last_row, here, left[r], result)

@@ -1,0 +1,1 @@
+"""Exact search for a pattern inside long recordings."""

@@ -1,0 +1,173 @@
+"""Matches among the windows of given lengths, under a band.
+
+What the screens leave is measured exactly, best first, and only as far as needed.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from skdtwnys._engine.measures import Measure, against_all
+from skdtwnys._engine.packed import alone, pack
+from skdtwnys._engine.pairwise import TILE
+from skdtwnys._engine.precision import true_distances
+from skdtwnys._engine.schedule import spans
+from skdtwnys._kernels.band import band
+from skdtwnys._kernels.moments import moments, standardise
+from skdtwnys._subsequence.picks import Pick, Task, Witnesses
+from skdtwnys._subsequence.screens import Screen
+from skdtwnys._subsequence.shapes import Shape, shape_of
+from skdtwnys._subsequence.signal import Signal
+
+_GATHERED_VALUES = 2**17
+
+
+def z_normalised(series: np.ndarray, rounding: float) -> np.ndarray:
+    """Each of (series, steps, channels) as `SeriesScaler` would give it."""
+    values, offsets, channels = _packed(series)
+    means, scales = moments(values, offsets, channels, rounding)
+    return standardise(values, offsets, means, scales, rounding).reshape(series.shape)
+
+
+def _packed(series: np.ndarray) -> tuple:
+    return pack(series.ravel(), np.arange(len(series) + 1) * series[0].size, series.shape[2])
+
+
+class _Pool(NamedTuple):
+    """Windows that may be matches, with their distances or with lower bounds on those."""
+
+    starts: np.ndarray
+    lengths: np.ndarray
+    distances: np.ndarray
+
+    def at(self, places: np.ndarray) -> "_Pool":
+        return _Pool(self.starts[places], self.lengths[places], self.distances[places])
+
+
+_EMPTY = _Pool(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+
+
+def _joined(pools: Sequence[_Pool]) -> _Pool:
+    return _Pool(*map(np.concatenate, zip(*pools, strict=True)))
+
+
+@dataclass
+class WindowPattern:
+    versions: dict[int, np.ndarray]  # the query at each length, its own first; (steps, channels)
+    measure: Measure
+    rounding: float | None  # see `moments`; None if nothing is normalised
+    _shapes: dict[tuple[int, np.dtype], Shape] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.shortest, self.longest = min(self.versions), max(self.versions)
+        self.least_block = 16 * self.longest
+
+    def search(self, task: Task) -> list[Pick]:
+        return _Search(self, task).picks() if len(task.values) >= self.shortest else []
+
+    def weight(self, length: int) -> float:
+        """The factor that makes a distance at this length comparable to one at the query's own."""
+        return float((next(iter(self.versions)) / length) ** 0.5)
+
+    def shape(self, length: int, signal: Signal) -> Shape:
+        key = length, signal.dtype
+        if key not in self._shapes or signal.is_raw:
+            radius = min(band(length, length, self.measure.window)[1], length)
+            shape = shape_of(signal.like_stand_ins(self.versions[length]), radius, signal.dtype)
+            self._shapes[key] = shape
+            return shape
+        return self._shapes[key]
+
+
+class _Search:
+    def __init__(self, pattern: WindowPattern, task: Task) -> None:
+        self.pattern, self.task = pattern, task
+        self._witnesses = Witnesses(task, pattern.longest)
+
+    def picks(self) -> list[Pick]:
+        pattern, task = self.pattern, self.task
+        query = next(iter(pattern.versions.values()))
+        origin = query[0] if pattern.rounding is None else None
+        signal = Signal(task.values, origin, pattern.rounding or 0, np.float32)
+        lengths = [length for length in pattern.versions if length <= len(task.values)]
+        pool = _joined(
+            [_EMPTY, *(part for each in lengths for part in self._screened(signal, each))]
+        )
+        return self._best_first(pool.at(pool.starts.argsort(kind="stable")))
+
+    def _screened(self, signal: Signal, length: int) -> Iterator[_Pool]:
+        unit = float(signal.units[0]) if signal.is_raw else 1 / self.pattern.weight(length)
+        shape, note = self.pattern.shape(length, signal), partial(self._witnesses.note, length)
+        for starts, bounds, _ in Screen(self.task, signal, shape, unit, note).survivors():
+            yield _Pool(starts, np.full(len(starts), length), bounds)
+
+    def _distances(self, starts: np.ndarray, length: int) -> np.ndarray:
+        """Exact, but any above the cutoff may be overestimates."""
+        pattern, query = self.pattern, self.pattern.versions[length]
+        every = sliding_window_view(self.task.values, query.shape)[:, 0]
+        cells = pattern.measure.pair_cells(length, length, query.shape[1])
+        size = min(_GATHERED_VALUES / query.size, pattern.measure.backend.block_cells / cells)
+        distances, weight = np.empty(len(starts)), pattern.weight(length)
+        for first, last in spans(len(starts), TILE * int(size / TILE + 1)):
+            windows = every[starts[first:last]]
+            if pattern.rounding is not None:
+                windows = z_normalised(windows, pattern.rounding)
+            lists = against_all(np.zeros(1, np.int64), np.arange(last - first))
+            radii = np.array([self.task.cutoff.radius / weight * (1 + 1e-9)])
+            sides = alone(query.ravel(), query.shape[1]), _packed(windows)
+            distances[first:last] = (
+                true_distances(pattern.measure, *sides, lists, radii)[0] * weight
+            )
+        return distances
+
+    def _best_first(self, pool: _Pool) -> list[Pick]:
+        """`pool` is in order of start. A window is picked once no bound is below its distance."""
+        task, (starts, lengths, distances) = self.task, pool
+        waiting, measured = distances.argsort(kind="stable"), np.empty(0, np.int64)
+        is_out, rivals, size = (
+            np.zeros(len(starts), bool),
+            task.rivals[::-1],
+            min(2 * task.goal.count, TILE),
+        )
+        picks: list[Pick] = []
+
+        def exclude(pick: Pick) -> None:
+            near = slice(*starts.searchsorted([pick.start - self.pattern.longest, pick.stop]))
+            stops = starts[near] + lengths[near]
+            is_out[near] |= pick.excludes(starts[near], stops, task.goal.overlap)
+
+        while True:
+            radius = task.cutoff.radius
+            waiting = waiting[~is_out[waiting] & (distances[waiting] <= radius)]
+            if not len(waiting):
+                return picks
+            batch, waiting, size = waiting[:size], waiting[size:], 2 * size
+            for length in set(lengths[batch].tolist()):
+                own = batch[lengths[batch] == length]
+                distances[own] = self._distances(starts[own], length)
+            self._witnesses.note(lengths[batch].max(), starts[batch], distances[batch])
+            measured = np.concatenate([measured, batch])
+            measured = measured[~is_out[measured] & (distances[measured] <= task.cutoff.radius)]
+            while True:
+                waiting = waiting[~is_out[waiting] & (distances[waiting] <= task.cutoff.radius)]
+                is_sure = distances[measured] < (distances[waiting[0]] if len(waiting) else np.inf)
+                sure, measured = measured[is_sure], measured[~is_sure]
+                if not len(sure):
+                    break
+                for at in sure[np.lexsort((starts[sure], lengths[sure], distances[sure]))].tolist():
+                    if is_out[at]:
+                        continue
+                    pick = Pick(
+                        float(distances[at]), int(lengths[at]), task.recording, int(starts[at])
+                    )
+                    while rivals and rivals[-1] < pick:
+                        exclude(rivals.pop())
+                    if not is_out[at]:
+                        picks.append(pick)
+                        exclude(pick)
+                        if len(picks) == task.goal.count:
+                            return picks
