@@ -6,12 +6,12 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from skdtwnys._kernels.layout import Window
-from skdtwnys._kernels.subsequence.keogh import CORNER, Outline
+from skdtwnys._kernels.subsequence.keogh import CHECK_EVERY, CORNER, Outline
 from skdtwnys._kernels.subsequence.ranges import Coarse
 from skdtwnys._kernels.subsequence.windows import Margins
 from skdtwnys._subsequence.signal import LARGEST_GROUP
 
-_OUTLINE_SEGMENTS = 32  # a power of two, so that `moving_moments` passes through their width
+_OUTLINE_SEGMENTS = 128  # a power of two, so that `moving_moments` passes through their width
 # The groups, and the segments, that fit in a window. Each stage costs about four times the one
 # before, so those that rule out nothing waste little. None is a segment for each step.
 _LADDER = (16, 64), (16, 256), (16, None), (64, None), (256, None)
@@ -47,7 +47,7 @@ def _least_in_reach(signed: np.ndarray, first: int, width: int, count: int) -> n
 def _outline(signed: np.ndarray, radius: int) -> Outline:
     query, length = signed[:, 0], len(signed)
     segment = max(length // _OUTLINE_SEGMENTS, 1)
-    corner = min(CORNER, max(length // 8, 1), length // 2)
+    corner = CORNER if length >= 2 * CORNER else 0
     places = np.arange(corner, length - corner - segment + 1, segment)
     floors, ceilings = _least_in_reach(signed, -radius, 2 * radius + segment, length)[
         places
@@ -58,6 +58,8 @@ def _outline(signed: np.ndarray, radius: int) -> Outline:
         -np.square((floors + 2).clip(min=0)) - np.square((ceilings + 2).clip(min=0))
     ).argsort(0)
     reverse, channels = (-np.abs(means)).argsort(0), np.arange(query.shape[1])
+    kept = slice(len(places) - len(places) % CHECK_EVERY)
+    forward, reverse = forward[kept], reverse[kept]
     boxes = floors[forward, channels], -ceilings[forward, channels], means[reverse, channels]
     arrays = (
         np.array([query[:corner], query[::-1][:corner]]),

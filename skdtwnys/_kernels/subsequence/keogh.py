@@ -38,8 +38,8 @@ from skdtwnys._kernels.subsequence.windows import (
     widened,
 )
 
-CORNER = 8  # steps at each end, at most
-_CHECK_EVERY = 4  # segments
+CORNER = 4  # steps at each end, unless the query is too short for that
+CHECK_EVERY = 4  # segments, of which an outline has a multiple
 _TRUSTED_SIZE, _TRUSTED_DOUBT = 1e10, 0.05
 _MEANS, _SCALES, _AVERAGES, _LOWS, _HIGHS = range(5)
 
@@ -111,15 +111,15 @@ def _corner(x: np.ndarray, at: int, way: int, scale: Any, shift: Any, steps: np.
     least = diagonal = infinite
     for j in range(CORNER):
         row[j] = infinite
-    for i in range(len(steps)):
+    for i in range(CORNER):
         z, left = multiply_add(load(x, at + way * i), scale, shift), infinite
         diagonal = infinite if i else splat(x, 0)
-        for j in range(len(steps)):
+        for j in range(CORNER):
             gap, up = z - splat(x, steps[j]), row[j]
             left = multiply_add(gap, gap, minimum(minimum(diagonal, up), left))
             row[j], diagonal = left, up
         least = minimum(left, least)
-    for j in range(len(steps)):
+    for j in range(CORNER):
         least = minimum(row[j], least)
     return least
 
@@ -148,17 +148,19 @@ def _middle(query: Outline, page: np.ndarray, at: int, is_reverse: bool, room: A
         rows, boxes = page[channel], query.boxes[channel]
         places, scale = query.places[channel, int(is_reverse)], load(rows[_SCALES], at)
         shift = splat(page, 0) - load(rows[_MEANS], at) * scale
-        for k in range(len(places)):
-            if k % _CHECK_EVERY == 0 and not lanes_at_most(total, limit):
+        for first in range(0, len(places), CHECK_EVERY):
+            if not lanes_at_most(total, limit):
                 break
-            step = at + places[k]
-            if is_reverse:
-                low = multiply_add(load(rows[_LOWS], step), scale, shift)
-                high = multiply_add(load(rows[_HIGHS], step), scale, shift)
-                total = add_excess(total, splat(page, boxes[2, k]), low, high)
-            else:
-                z = multiply_add(load(rows[_AVERAGES], step), scale, shift)
-                total = add_excess(total, z, splat(page, boxes[0, k]), splat(page, boxes[1, k]))
+            for ahead in range(CHECK_EVERY):
+                k = np.uintp(first + ahead)
+                step = at + places[k]
+                if is_reverse:
+                    low = multiply_add(load(rows[_LOWS], step), scale, shift)
+                    high = multiply_add(load(rows[_HIGHS], step), scale, shift)
+                    total = add_excess(total, splat(page, boxes[2, k]), low, high)
+                else:
+                    z = multiply_add(load(rows[_AVERAGES], step), scale, shift)
+                    total = add_excess(total, z, splat(page, boxes[0, k]), splat(page, boxes[1, k]))
     return total * splat(page, query.segment)
 
 
