@@ -48,7 +48,7 @@ class Ledger:
     def __init__(self, pattern: Pattern, goal: Goal, blocks: list[Block], is_over: Event) -> None:
         self.pattern, self.goal, self.blocks = pattern, goal, blocks
         self._is_over, self._radius = is_over, goal.radius
-        self._shared_cutoff = Cutoff(goal.count, goal.radius, is_over)
+        self._shared_cutoff = Cutoff(goal.n_matches, goal.radius, is_over)
         self._found: dict[int, _Found] = {}
 
     def job(self, at: int, values: np.ndarray) -> Callable[[], Callable[[], None]]:
@@ -60,7 +60,7 @@ class Ledger:
         )
         if at in self._found:  # the shared guess could be wrong in the same way again
             radius = max(self._radius, self._found[at].radius)
-            cutoff = Cutoff(self.goal.count, radius, self._is_over)
+            cutoff = Cutoff(self.goal.n_matches, radius, self._is_over)
         own = [rival._replace(start=rival.start - start) for rival in rivals]
         task = Task(at, recording, values, stop - start, self.goal, cutoff, own)
 
@@ -76,12 +76,12 @@ class Ledger:
 
     def best(self) -> list[Pick]:
         picks = chain.from_iterable(found.picks for found in self._found.values())
-        return heapq.nsmallest(self.goal.count, picks)
+        return heapq.nsmallest(self.goal.n_matches, picks)
 
     def stale(self) -> set[int]:
         """The blocks to search again."""
         best = self.best()
-        radius = best[-1].distance if len(best) == self.goal.count else self.goal.radius
+        radius = best[-1].distance if len(best) == self.goal.n_matches else self.goal.radius
         stale = {at for at in self._found if self._is_disputed(at, radius)}
         self._radius = radius
         return stale or {at for at, found in self._found.items() if found.radius < radius}

@@ -30,7 +30,7 @@ class Pick(NamedTuple):
 
 
 class Goal(NamedTuple):
-    count: int
+    n_matches: int
     radius: float
     overlap: float
 
@@ -79,12 +79,12 @@ class Task(NamedTuple):
 
 
 class Witnesses:
-    """Windows so far apart that no one match can exclude two, so each stands for a match as near."""
+    """Windows so far apart that no match can exclude two, so each stands for a match as near."""
 
     def __init__(self, task: Task, longest: int) -> None:
         self._task, self._apart = task, 2 * longest
         self._by_stretch: dict[int, tuple[float, int]] = {}
-        self._are_enough = task.goal.count <= task.n_starts // self._apart + 1
+        self._are_enough = task.goal.n_matches <= task.n_starts // self._apart + 1
 
     def note(self, length: int, starts: np.ndarray, distances: np.ndarray) -> None:
         """Narrow the cutoff by windows of at most this length, and at most these distances."""

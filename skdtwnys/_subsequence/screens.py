@@ -39,10 +39,10 @@ class Groups(NamedTuple):
     bounds: np.ndarray
     size: int
 
-    def at(self, places: np.ndarray | slice) -> "Groups":
+    def at(self, places: np.ndarray | slice) -> Groups:
         return Groups(self.starts[places], self.bounds[places], self.size)
 
-    def merged(self, size: int) -> "Groups":
+    def merged(self, size: int) -> Groups:
         if size <= self.size or not len(self.starts):
             return self
         starts = self.starts & -size
@@ -72,7 +72,7 @@ class Screen:
         size = max(_PAGE, LARGEST_GROUP * (outline.length // 32))
         # Scattered pages give a better first cutoff than adjacent ones.
         pages = (np.arange(-(-n_starts // size)) * 0.618034 % 1).argsort() * size
-        first = max(2, 4 * self.task.goal.count * outline.length // size)
+        first = max(2, 4 * self.task.goal.n_matches * outline.length // size)
         edges = _edges(
             first if self.cutoff == np.inf else len(pages) // _PAGE_GROWTH + 1,
             len(pages),
@@ -80,10 +80,10 @@ class Screen:
         )
         for span in pairwise([0, *edges, len(pages)]):
             place = np.sort(pages[slice(*span)]), size, n_starts
-            found = screen_pages(
+            starts, bounds = screen_pages(
                 signal.source, outline, *place, self.cutoff, margins, signal.windows
             )
-            groups = Groups(*found, VECTOR_BYTES // signal.dtype.itemsize)
+            groups = Groups(starts, bounds, VECTOR_BYTES // signal.dtype.itemsize)
             yield from self._descend(groups.merged(ladder[0].group), ladder)
 
     def _descend(self, groups: Groups, ladder: list[Coarse]) -> Iterator[Groups]:
@@ -96,15 +96,17 @@ class Screen:
         stage, signal = ladder[0], self.signal
         rows, row = len(stage.envelope) / 2, 2 * stage.band.steps + stage.group / stage.segment + 16
         cells, children = rows * row, groups.size // stage.group
-        first = max(_LEAST_CELLS / cells, TILE) / children + 2 * self.task.goal.count
+        first = max(_LEAST_CELLS / cells, TILE) / children + 2 * self.task.goal.n_matches
         most = int(max(_MOST_CELLS / cells, TILE) / children + 1)
         sweep = _sweep(len(signal.units) == 1, stage.group > 1, signal.dtype)
         for part in self._rounds(groups, int(first)):
             for at in range(0, len(part.starts), most):
                 given = tuple(part.at(slice(at, at + most)))
                 query = stage, sweep, given, self.cutoff, self.shape.margins
-                found = screen_groups(*signal.extremes(stage.segment), signal.windows, *query)
-                yield from self._descend(Groups(*found, stage.group), ladder[1:])
+                starts, bounds = screen_groups(
+                    *signal.extremes(stage.segment), signal.windows, *query
+                )
+                yield from self._descend(Groups(starts, bounds, stage.group), ladder[1:])
 
     def _rounds(self, groups: Groups, first: int) -> Iterator[Groups]:
         """Ever larger parts, lowest bounds first, and each place's best before any second."""

@@ -84,7 +84,7 @@ class _Search:
     def picks(self) -> list[Pick]:
         task, rivals = self.task, self.task.rivals[::-1]
         picks: list[Pick] = []
-        while len(picks) < task.goal.count and (least := self.minima.min()) <= self.cutoff:
+        while len(picks) < task.goal.n_matches and (least := self.minima.min()) <= self.cutoff:
             pages = (self.minima == least).nonzero()[0]
             rows, columns = (self.distances.reshape(-1, _PAGE)[pages] == least).nonzero()
             tied = pages[rows] * _PAGE + columns

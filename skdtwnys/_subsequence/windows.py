@@ -17,6 +17,7 @@ from skdtwnys._engine.pairwise import TILE
 from skdtwnys._engine.precision import true_distances
 from skdtwnys._engine.schedule import spans
 from skdtwnys._kernels.band import band
+from skdtwnys._kernels.layout import Packed
 from skdtwnys._kernels.moments import moments, standardise
 from skdtwnys._subsequence.picks import Pick, Task, Witnesses
 from skdtwnys._subsequence.screens import Screen
@@ -33,7 +34,7 @@ def z_normalised(series: np.ndarray, rounding: float) -> np.ndarray:
     return standardise(values, offsets, means, scales, rounding).reshape(series.shape)
 
 
-def _packed(series: np.ndarray) -> tuple:
+def _packed(series: np.ndarray) -> Packed:
     return pack(series.ravel(), np.arange(len(series) + 1) * series[0].size, series.shape[2])
 
 
@@ -44,7 +45,7 @@ class _Pool(NamedTuple):
     lengths: np.ndarray
     distances: np.ndarray
 
-    def at(self, places: np.ndarray) -> "_Pool":
+    def at(self, places: np.ndarray) -> _Pool:
         return _Pool(self.starts[places], self.lengths[places], self.distances[places])
 
 
@@ -131,7 +132,7 @@ class _Search:
         is_out, rivals, size = (
             np.zeros(len(starts), bool),
             task.rivals[::-1],
-            min(2 * task.goal.count, TILE),
+            min(2 * task.goal.n_matches, TILE),
         )
         picks: list[Pick] = []
 
@@ -169,5 +170,5 @@ class _Search:
                     if not is_out[at]:
                         picks.append(pick)
                         exclude(pick)
-                        if len(picks) == task.goal.count:
+                        if len(picks) == task.goal.n_matches:
                             return picks

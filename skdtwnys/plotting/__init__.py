@@ -5,6 +5,7 @@ from skdtwnys.plotting._eigenvalues import EigenvalueDisplay
 from skdtwnys.plotting._embedding import EmbeddingDisplay
 from skdtwnys.plotting._events import EventsDisplay
 from skdtwnys.plotting._graph import GraphDisplay
+from skdtwnys.plotting._matches import MatchesDisplay
 from skdtwnys.plotting._neighbors import NeighborsDisplay
 from skdtwnys.plotting._response import ResponseDisplay
 from skdtwnys.plotting._retrieval import RetrievalCurveDisplay
@@ -16,6 +17,7 @@ __all__ = [
     "EmbeddingDisplay",
     "EventsDisplay",
     "GraphDisplay",
+    "MatchesDisplay",
     "NeighborsDisplay",
     "ResponseDisplay",
     "RetrievalCurveDisplay",

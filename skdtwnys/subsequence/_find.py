@@ -14,7 +14,7 @@ from skdtwnys._subsequence.spans import SpanPattern
 from skdtwnys._subsequence.windows import WindowPattern, z_normalised
 from skdtwnys._validation import read_measure, read_series, resolve_threads
 from skdtwnys.subsequence._matches import Matches
-from skdtwnys.subsequence._recordings import Recording, is_several, match_channels, read_all
+from skdtwnys.subsequence._recordings import Recording, is_several, read_inputs
 
 _STEPS_PER_DOUBLING = 8  # of the lengths that a normalised match may have
 
@@ -55,7 +55,7 @@ def find_matches(
         "free" and `normalize` is False.
     normalize : bool, default=True
         Compare shapes, whatever their level and size: the query, and each part that is compared
-        with it, get a mean of 0 and a standard deviation of 1 in each channel. A constant becomes 0.
+        with it, get a mean of 0 and a standard deviation of 1 in each channel. A constant is 0.
     length : {"fixed", "free"}, default="fixed"
         "fixed" matches are as long as the query.
 
@@ -66,8 +66,8 @@ def find_matches(
         "free" matches, if not normalised, have any length up to 8 times the query's, or up to 2,048
         steps if that is more.
     overlap : float, default=0.25
-        How far a match may reach into a nearer one from either end, as a share of that one's length.
-        It is at least 0, and below 1.
+        How far a match may reach into a nearer one from either end, as a share of that one's
+        length. It is at least 0, and below 1.
     time : str or None, default=None
         The column of a table that holds its times. None looks for dates, for a name such as "time",
         and then for a pandas index.
@@ -94,8 +94,7 @@ def find_matches(
     check_choice("length", length, ("fixed", "free"))
     if not isinstance(normalize, bool | np.bool_):
         raise ValueError(f"normalize must be True or False; got {normalize!r}.")
-    queries, recordings = read_all(query, "query", time), read_all(recording, "recording", time)
-    match_channels(queries, recordings)
+    queries, recordings = read_inputs(query, recording, time)
 
     rounding = max(each.rounding for each in recordings) if normalize else None
     patterns = [_pattern(each, measure, rounding, length == "free") for each in queries]
@@ -112,7 +111,8 @@ def find_matches(
 
     with progress(verbose, "Steps", sum(lengths)) as advance:
         found = best_matches(patterns, lengths, read, goal, threads, advance)
-    matches = [Matches._of(picks, [each.times for each in recordings]) for picks in found]
+    times = [each.times for each in recordings]
+    matches = [Matches._of(picks, times, bool(normalize)) for picks in found]
     return matches if is_several(query) else matches[0]
 
 

@@ -22,6 +22,8 @@ class Matches:
         Its DTW distance to the query.
     recordings : ndarray of shape (n_matches,)
         The position of its recording in the list; 0 if there is only one.
+    normalized : bool
+        Whether the search normalised what it compared.
     start_times, end_times : pandas Index, or None
         The times of its first step and its last, if every recording has times.
 
@@ -41,6 +43,7 @@ class Matches:
     stops: np.ndarray
     distances: np.ndarray
     recordings: np.ndarray
+    normalized: bool
     start_times: pd.Index | None = None
     end_times: pd.Index | None = None
 
@@ -56,15 +59,15 @@ class Matches:
         return frame.assign(start_time=self.start_times, end_time=self.end_times)
 
     @classmethod
-    def _of(cls, picks: Sequence[Pick], times: Sequence[pd.Index | None]) -> Self:
+    def _of(cls, picks: Sequence[Pick], times: Sequence[pd.Index | None], normalized: bool) -> Self:
         distances = np.array([pick.distance for pick in picks], np.float64)
         places = np.array([pick[1:] for pick in picks], np.int64).reshape(-1, 3)
         lengths, recordings, starts = places.T.copy()
         stops = starts + lengths
         if any(each is None for each in times):
-            return cls(starts, stops, distances, recordings)
+            return cls(starts, stops, distances, recordings, normalized)
         ends = (_times_at(times, recordings, steps) for steps in (starts, stops - 1))
-        return cls(starts, stops, distances, recordings, *ends)
+        return cls(starts, stops, distances, recordings, normalized, *ends)
 
 
 def _times_at(times: Sequence[pd.Index], recordings: np.ndarray, steps: np.ndarray) -> pd.Index:

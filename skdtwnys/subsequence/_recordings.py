@@ -81,13 +81,23 @@ def is_several(data: Any) -> bool:
     return np.ndim(data[0]) > 1 or any(np.size(row) != len(data[0]) for row in data)
 
 
-def read_all(data: Any, name: str, time: Any) -> list[Recording]:
+def read_inputs(query: Any, recording: Any, time: Any) -> tuple[list[Recording], list[Recording]]:
+    """The queries and the recordings, with their channels in one order."""
+    queries, recordings = _read_all(query, "query", time), _read_all(recording, "recording", time)
+    for each in recordings:
+        if time is not None and (each.times is None or each.times.name != time):
+            raise ValueError(f"time={time!r} must name a column, but {each.name.lower()} lacks it.")
+    _match_channels(queries, recordings)
+    return queries, recordings
+
+
+def _read_all(data: Any, name: str, time: Any) -> list[Recording]:
     if not is_several(data):
         return [_read_one(data, f"The {name}", time)]
     return [_read_one(each, f"{name.title()} {at}", time) for at, each in enumerate(data)]
 
 
-def match_channels(queries: Sequence[Recording], recordings: Sequence[Recording]) -> None:
+def _match_channels(queries: Sequence[Recording], recordings: Sequence[Recording]) -> None:
     """Put all that name their channels in one order."""
     everything = [*recordings, *queries]
     first = everything[0]
@@ -99,8 +109,8 @@ def match_channels(queries: Sequence[Recording], recordings: Sequence[Recording]
         if each.channels != first.channels:
             raise ValueError(
                 f"{each.name} has {each.channels} channel(s), but {first.name.lower()} has "
-                f"{first.channels}. Each has the shape (length,) or (length, channels). For several "
-                "queries or recordings, pass a list of arrays."
+                f"{first.channels}. Each has the shape (length,) or (length, channels). For "
+                "several queries or recordings, pass a list of arrays."
             )
 
 
@@ -156,8 +166,8 @@ def _without_times(data: Any, name: str, time: Any) -> tuple[pd.DataFrame, pd.In
         return frame, times
     if times.has_duplicates:
         raise ValueError(
-            f"{name} has times that are out of order, and repeated. If it holds several recordings, "
-            "pass a list of tables. If the rows are in the right order, drop the times."
+            f"{name} has times that are out of order, and repeated. If it holds several "
+            "recordings, pass a list of tables. If the rows are in order, drop the times."
         )
     order = times.argsort()
     return frame.iloc[order], times[order]
