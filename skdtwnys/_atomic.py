@@ -10,15 +10,13 @@ import threading
 import weakref
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
-
-Class = TypeVar("Class", bound=type)
+from typing import Any
 
 _WRITERS = ("fit", "fit_predict", "fit_transform", "partial_fit", "set_params")
 _locks: dict[tuple[int, int], threading.Lock] = {}
 
 
-def atomic(estimator: Class) -> Class:
+def atomic[Class: type](estimator: Class) -> Class:
     """Wrap the public methods of a class, those from scikit-learn's mixins included."""
     for name in dir(estimator):
         method = inspect.getattr_static(estimator, name)

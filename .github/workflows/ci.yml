@@ -14,11 +14,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.12", "3.13"]
-        lowest: [""]
         include:
-          - python: "3.11"
+          - python: "3.14"
+          - python: "3.14"
             lowest: "1"
+          - python: "3.15"
+            interpreter: python3.15
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -26,4 +27,5 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: bash .ci/run
         env:
+          PYTHON: ${{ matrix.interpreter }}
           LOWEST: ${{ matrix.lowest }}

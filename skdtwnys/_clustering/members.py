@@ -18,7 +18,7 @@ class Members(NamedTuple):
     ids: np.ndarray
     weights: np.ndarray  # above 0
 
-    def at(self, places: Any) -> "Members":
+    def at(self, places: Any) -> Members:
         return Members(self.ids[places], self.weights[places])
 
     def spread(self, distances: np.ndarray) -> float:

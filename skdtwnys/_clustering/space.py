@@ -53,7 +53,7 @@ class Space:
     series: Packed  # as the metric has prepared them
     threads: int = 1
 
-    def astype(self, dtype: DTypeLike) -> "Space":
+    def astype(self, dtype: DTypeLike) -> Space:
         return replace(self, series=astype(self.series, dtype))
 
     @property
@@ -122,7 +122,7 @@ class Space:
         return Pull(np.ravel(gaps, "F"), np.ravel(valences, "F"), math.hypot(*spreads))
 
     @cached_property
-    def _alone(self) -> list["Space"]:
+    def _alone(self) -> list[Space]:
         each = (one_channel(self.series, at) for at in range(self.series.channels))
         return [Space(self.measure, channel, self.threads) for channel in each]
 

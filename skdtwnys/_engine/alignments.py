@@ -66,7 +66,7 @@ def align_all(
     def fill(span: tuple[int, int]) -> None:
         ids = order[slice(*span)]
         cells, starts, stops, distances[ids] = align_block(measure, x, collection, ids)
-        places = map(slice, starts.tolist(), stops.tolist())
+        places = map(slice, starts.tolist(), stops.tolist(), strict=True)
         paths[ids] = np.fromiter(map(cells.__getitem__, places), object, len(ids))
 
     per_block = measure.backend.block_cells / 4 / measure.typical_cells(query, collection)

@@ -3,12 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from sklearn import get_config
-
-Block = TypeVar("Block")
-Result = TypeVar("Result")
 
 
 def working_bytes() -> int:
@@ -19,7 +15,7 @@ def spans(total: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, total)) for start in range(0, total, size)]
 
 
-def run_blocks(
+def run_blocks[Block, Result](
     work: Callable[[Block], Result], blocks: Iterable[Block], threads: int
 ) -> Iterator[Result]:
     """Yield each block's result. Python runs between blocks, which is where Ctrl-C lands."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -23,8 +23,6 @@ from skdtwnys._search.scan import LEAST_CHUNK, brute_force, settle
 from skdtwnys._search.strategies import search_adaptively, search_exactly, search_shortlist
 from skdtwnys._validation import resolve_threads
 
-Result = TypeVar("Result")
-
 _BLOCK_QUERIES = 128
 _SMALL_JOB = 2**19  # cells
 
@@ -43,12 +41,12 @@ class Settings(NamedTuple):
     threads: int
     verbose: bool
 
-    def on_this_machine(self) -> "Settings":
+    def on_this_machine(self) -> Settings:
         """For a worker, whose cores and GPU are not those of its client."""
         self.measure.backend.check_available()
         return self._replace(threads=resolve_threads(self.n_jobs))
 
-    def with_room_for_self(self) -> "Settings":
+    def with_room_for_self(self) -> Settings:
         """For queries that are stored series, and so find themselves."""
         return self._replace(k=self.k + 1, n_candidates=self.n_candidates and self.n_candidates + 1)
 
@@ -85,7 +83,7 @@ class Index:
             originals = values.extended(series.values), offsets.extended(new_offsets)
         return replace(self, collection=collection, originals=originals)
 
-    def for_another(self, metric: Metric) -> "Index":
+    def for_another(self, metric: Metric) -> Index:
         """For a new metric or window, only the stored series are still of use."""
         if metric.prepares or self.originals:
             return replace(Index.of(self.stored, metric), built_size=0)
@@ -127,7 +125,7 @@ class Index:
             contenders = np.union1d(contenders, rows * n + ids)
         return settle(screen, contenders, goal)
 
-    def map_blocks(
+    def map_blocks[Result](
         self,
         work: Callable[[Packed, slice], Result],
         settings: Settings,

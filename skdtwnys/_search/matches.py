@@ -30,7 +30,7 @@ class Goal(NamedTuple):
     k: int | None
     radius: float | None = None
 
-    def with_room_for_self(self) -> "Goal":
+    def with_room_for_self(self) -> Goal:
         return self._replace(k=self.k and self.k + 1)
 
 
@@ -42,13 +42,13 @@ class Matches(NamedTuple):
     distances: np.ndarray
 
     @staticmethod
-    def joined(parts: "list[Matches]") -> "Matches":
+    def joined(parts: list[Matches]) -> Matches:
         return (
             parts[0] if len(parts) == 1 else Matches(*map(np.concatenate, zip(*parts, strict=True)))
         )
 
     @staticmethod
-    def collected(blocks: "Iterable[Matches]") -> "Matches":
+    def collected(blocks: Iterable[Matches]) -> Matches:
         """Join answers as they come, and stop before they fill the memory."""
         parts, total = [], 0
         for block in blocks:
@@ -57,7 +57,7 @@ class Matches(NamedTuple):
         return Matches.joined(parts)
 
     @staticmethod
-    def merged(parts: "list[Matches]", k: int | None) -> "Matches":
+    def merged(parts: list[Matches], k: int | None) -> Matches:
         """The best of several answers to the same queries."""
         owners = np.concatenate([part.owners for part in parts])
         _, ids, distances = Matches.joined(parts)
@@ -69,15 +69,15 @@ class Matches(NamedTuple):
     def owners(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
-    def without(self, own_ids: np.ndarray, k: int | None) -> "Matches":
+    def without(self, own_ids: np.ndarray, k: int | None) -> Matches:
         """Drop each query's own series, by index, and keep at most k of the rest."""
         return self._where(self.ids != own_ids[self.owners]).first(k)
 
-    def first(self, k: int | None) -> "Matches":
+    def first(self, k: int | None) -> Matches:
         if k is None:
             return self
         return self._where(np.arange(len(self.ids)) - offsets_of(self.counts)[self.owners] < k)
 
-    def _where(self, kept: np.ndarray) -> "Matches":
+    def _where(self, kept: np.ndarray) -> Matches:
         counts = np.bincount(self.owners[kept], minlength=len(self.counts))
         return Matches(counts, self.ids[kept], self.distances[kept])

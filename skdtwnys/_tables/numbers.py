@@ -45,7 +45,7 @@ def read_matrix(frame: Any) -> np.ndarray:
 def _number(value: Any) -> float | None:
     try:
         return float(value.replace("−", "-") if isinstance(value, str) else value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return _WORDS.get(str(value).strip().lower())
 
 

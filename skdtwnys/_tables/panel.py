@@ -36,7 +36,7 @@ class Panel:
     def origin(self) -> Origin:
         return Origin(self.ids, np.arange(len(self.ids)))
 
-    def take(self, rows: np.ndarray) -> "Panel":
+    def take(self, rows: np.ndarray) -> Panel:
         times = self.times._replace(values=self.times.values[rows])
         return replace(self, owners=self.owners[rows], times=times, steps=self.steps[rows])
 

@@ -122,7 +122,7 @@ def _as_periods(texts: np.ndarray) -> Parsed | None:
             return None
         codes, distinct = pd.factorize(texts)
         periods = pd.PeriodIndex(distinct, freq=first.freq)
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         return None
     is_exact = (periods.astype(str) == distinct).all()
     return Parsed(periods.start_time.to_numpy()[codes], set()) if is_exact else None
@@ -242,7 +242,7 @@ def _read_one(text: str, order: str) -> tuple[datetime, set[int | str]]:
     parse = partial(parser.parse, _tidied([text])[0], tzinfos=_known_zone, **flags)
     try:
         moment = parse(default=_NO_DATE)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise _no_time(text) from None
     # dateutil passes over what it has no use for, as in 10.45 for a quarter to eleven.
     rest, has_clock = (_CLOCK_WITH_OFFSET if moment.tzinfo else _CLOCK).subn(" ", text, count=1)

@@ -62,7 +62,7 @@ class Rhythms(NamedTuple):
     rate: np.ndarray  # (sensors,)
     fading: float
 
-    def of_sensors(self, sensors: np.ndarray) -> "Rhythms":
+    def of_sensors(self, sensors: np.ndarray) -> Rhythms:
         weight, phase_weight, amplitude, rate = (part[sensors] for part in self[1:5])
         return Rhythms(self.period.copy(), weight, phase_weight, amplitude, rate, self.fading)
 
@@ -93,7 +93,7 @@ class Model(NamedTuple):
         weights = (self.offset, self.history.weight, self.activity.weight, self.rhythms.weight)
         return not any(map(np.any, (self.state_weight - 1, *weights)))
 
-    def renumbered(self, order: np.ndarray, columns: np.ndarray) -> "Model":
+    def renumbered(self, order: np.ndarray, columns: np.ndarray) -> Model:
         """Put the sensors in `order`. In the history, column j becomes columns[j]."""
         history, activity, columns = self.history, self.activity, np.r_[columns, ALL_SENSORS]
         return Model(

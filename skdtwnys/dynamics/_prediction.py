@@ -92,7 +92,7 @@ class Predictor:
         run_steps(self.filter, *self.model[1:], past, values, inputs, *timing, draw, result)
         return result
 
-    def _at(self, engine: Filter, past: Past) -> "Predictor":
+    def _at(self, engine: Filter, past: Past) -> Predictor:
         twin = copy.copy(self)
         twin.filter, twin.past = engine, past.copy()
         return twin

@@ -29,7 +29,7 @@ class States(NamedTuple):
     def W(self) -> np.ndarray:
         return np.diag(self.own_noise) + self.loadings @ self.loadings.T
 
-    def rescaled(self, factors: np.ndarray) -> "States":
+    def rescaled(self, factors: np.ndarray) -> States:
         """The same dynamics for the state ``factors * x``."""
         column = factors[:, None]
         return self._replace(
@@ -39,7 +39,7 @@ class States(NamedTuple):
             initial_covariance=self.initial_covariance * column * factors,
         )
 
-    def restricted_to(self, sensors: np.ndarray) -> "States":
+    def restricted_to(self, sensors: np.ndarray) -> States:
         block = np.ix_(sensors, sensors)
         return States(
             self.A[block],
@@ -50,7 +50,7 @@ class States(NamedTuple):
             self.drift and Drift(*(part[sensors] for part in self.drift)),
         )
 
-    def without_drift(self) -> "States":
+    def without_drift(self) -> States:
         """Merge each state and its drift into one, with the same variance and first correlation."""
         if self.drift is None:
             return self
@@ -60,7 +60,7 @@ class States(NamedTuple):
         noise = variance * (1 - np.diag(A) ** 2)
         return States(A, noise, self.loadings, self.intercept, np.diag(variance))
 
-    def placed_in(self, others: "States", sensors: np.ndarray) -> "States":
+    def placed_in(self, others: States, sensors: np.ndarray) -> States:
         """Let these states stand for some `sensors` of `others`, which have no edges or factors."""
         whole, block = others.restricted_to(np.arange(len(others.A))), np.ix_(sensors, sensors)
         loadings = np.zeros((len(whole.A), self.loadings.shape[1]))
@@ -89,7 +89,7 @@ def memoryless(intercept: np.ndarray, n_factors: int = 0) -> States:
 def rates_and_slopes(states: States) -> tuple[np.ndarray, np.ndarray]:
     """Return each sensor's mean rate, and its derivative in the state."""
     variances = np.diag(states.initial_covariance) + (states.drift.variance if states.drift else 0)
-    logs, slopes, _ = np.transpose(list(map(log_rate, states.intercept, variances)))
+    logs, slopes, _ = np.transpose(list(map(log_rate, states.intercept, variances, strict=True)))
     rates = np.exp(logs).clip(1e-12, 1 - 1e-12)
     return rates, (rates * slopes).clip(1e-12)
 

@@ -27,7 +27,7 @@ class Past(NamedTuple):
     n_steps: np.ndarray  # (1,)
     clock: np.ndarray  # at the run's start, and the log-odds that it keeps the fit's phases
 
-    def copy(self) -> "Past":
+    def copy(self) -> Past:
         return Past(*(part.copy() for part in self))
 
 

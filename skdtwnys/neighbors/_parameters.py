@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from textwrap import dedent, indent
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from skdtwnys._base import Estimator
 from skdtwnys._parameters import check_choice, check_count, is_number
 from skdtwnys._search.index import Settings
 from skdtwnys._validation import read_measure, resolve_threads
-
-Class = TypeVar("Class", bound=type)
 
 _PARAMETERS = """\
 n_neighbors : int, default=5
@@ -56,7 +54,7 @@ n_features_in_ : int
     Steps of the training series, if all came with the same number."""
 
 
-def documented(estimator: Class) -> Class:
+def documented[Class: type](estimator: Class) -> Class:
     """Fill the shared entries into a class's docstring."""
     if estimator.__doc__:
         summary, _, body = estimator.__doc__.partition("\n")

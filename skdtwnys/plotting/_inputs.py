@@ -1,7 +1,7 @@
 """What the displays take from estimators, and from their callers' choices."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -9,10 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from skdtwnys._parameters import is_integer
 from skdtwnys.dynamics import BinaryLinearDynamics
 
-Step = TypeVar("Step")
 
-
-def final_step(estimator: Any, kind: type[Step], description: str) -> Step:
+def final_step[Step](estimator: Any, kind: type[Step], description: str) -> Step:
     """The fitted estimator itself, or the last step of a Pipeline."""
     step = estimator[-1] if isinstance(estimator, Pipeline) else estimator
     if not isinstance(step, kind):

@@ -17,10 +17,10 @@ class Spans(NamedTuple):
     starts: np.ndarray  # bin numbers, which may lie beyond the run
     stops: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> "Spans":
+    def take(self, chosen: np.ndarray) -> Spans:
         return self if chosen.all() else Spans(*(field[chosen] for field in self))
 
-    def in_rows(self, first_bins: np.ndarray, bounds: np.ndarray) -> "Spans":
+    def in_rows(self, first_bins: np.ndarray, bounds: np.ndarray) -> Spans:
         """Cut the spans to their runs, and count them in rows of all the runs end to end."""
         runs = self.runs if len(first_bins) > 1 else 0
         first, offset, length = first_bins[runs], bounds[runs], np.diff(bounds)[runs]

@@ -74,7 +74,7 @@ def find_ptxas():
     """The assembler that came with the compiler, since an older one refuses newer PTX."""
     try:
         return next(f.locate() for f in files("nvidia-cuda-nvcc-cu12") if f.stem == "ptxas")
-    except (ModuleNotFoundError, StopIteration):
+    except ModuleNotFoundError, StopIteration:
         return shutil.which("ptxas") or pytest.skip("ptxas is not installed")
 
 

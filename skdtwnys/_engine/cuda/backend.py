@@ -10,7 +10,7 @@ from skdtwnys._engine.backends import Backend
 from skdtwnys._engine.metrics.base import Metric
 from skdtwnys._kernels.layout import Lists, Packed, Window
 
-_INSTALL = "pip install '.[cuda]' in the skdtwnys source folder"
+_INSTALL = "pip install '.[cuda]' in the skdtwnys source folder, on Python 3.14"
 _USE_CPU = "To compute on the CPU, pass device='cpu', or call set_params(device='cpu')."
 
 

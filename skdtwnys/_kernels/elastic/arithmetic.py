@@ -18,28 +18,28 @@ class Traced:
     value: Any
     move: Any = None  # of a `cheapest`: where the diagonal won, and where `up` beat `left`
 
-    def __add__(self, other: "Traced") -> "Traced":
+    def __add__(self, other: Traced) -> Traced:
         return Traced(
             self.builder, self.builder.fadd(self.value, other.value), self.move or other.move
         )
 
-    def __sub__(self, other: "Traced") -> "Traced":
+    def __sub__(self, other: Traced) -> Traced:
         return Traced(self.builder, self.builder.fsub(self.value, other.value))
 
-    def __mul__(self, other: "Traced") -> "Traced":
+    def __mul__(self, other: Traced) -> Traced:
         return Traced(self.builder, self.builder.fmul(self.value, other.value))
 
-    def __neg__(self) -> "Traced":
+    def __neg__(self) -> Traced:
         return Traced(self.builder, self.builder.fneg(self.value))
 
-    def __abs__(self) -> "Traced":
+    def __abs__(self) -> Traced:
         return _intrinsic("fabs", self)
 
-    def constant(self, number: float) -> "Traced":
+    def constant(self, number: float) -> Traced:
         kind = self.value.type
         return Traced(self.builder, kind([kind.element(number)] * kind.count))
 
-    def compare(self, relation: str, other: "Traced") -> Any:
+    def compare(self, relation: str, other: Traced) -> Any:
         return self.builder.fcmp_ordered(relation, self.value, other.value)
 
 

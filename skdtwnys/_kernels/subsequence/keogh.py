@@ -175,7 +175,7 @@ def screen_pages(
     margins: Margins,
     windows: Windows,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fill in `windows` on these pages. Return the vectors of them that remain, and their bounds."""
+    """Fill in `windows` on these pages. Return the vectors that remain, and their bounds."""
     compile_quickly()
     x, lanes = source.stand_ins, lane_count(source.stand_ins)
     room = (size + 3 * query.length + query.segment) // lanes + 3

@@ -112,7 +112,7 @@ def _normalise(
 
 @jit(inner=True, _nrt=False)
 def _set_limits(tile: np.ndarray, query: Coarse, channels: int, limits: np.ndarray) -> bool:
-    """From the limit in their first vector, take what the later rows must add. Say if any is left."""
+    """From the limit in their first vector, take what later rows must add. Say if any is left."""
     lanes, envelope, n = lane_count(tile), query.envelope, len(query.envelope) // (2 * channels)
     first, last = int(query.constants[0]) - 1, n - int(query.constants[1])  # on every path
     limit, remaining, zero = load(limits, 0), splat(tile, 0), splat(tile, 0)
@@ -158,7 +158,7 @@ def screen_groups(
     given_starts, given_bounds, given_size = given
     room = len(given_starts) * given_size // group
     starts, bounds = np.empty(room, np.int64), np.empty(room)
-    zero, infinite, weight = splat(ranges, 0), splat(ranges, np.inf), splat(ranges, segment)
+    zero, weight = splat(ranges, 0), splat(ranges, segment)
     for at in range((n + 1) * stride, tile_size):
         store(tile, at * lanes, zero)
     store(shape, LAST_ROW * lanes, splat(ranges, n - 1))

@@ -85,9 +85,9 @@ def moving_moments(
 ) -> None:
     """The mean of each of `count` windows, and the sum of its squared deviations.
 
-    A running sum would carry a spike or a drift on for ever. Here windows double in width, by Chan's
-    rule for merging two samples, so each involves only its own values. `segment` is one of the
-    widths on the way, and `averages` gets the means at that one.
+    A running sum would carry a spike or a drift on for ever. Here windows double in width, by
+    Chan's rule for merging two samples, so each involves only its own values. `segment` is one of
+    the widths on the way, and `averages` gets the means at that one.
     """
     lanes, zero, half = lane_count(x), splat(x, 0), splat(x, 0.5)
     for at in range(0, count + length, lanes):

@@ -36,7 +36,7 @@ class Tally(NamedTuple):
         """Whether most sensors hold probabilities, beyond rounding."""
         return bool(np.median(self.total - self.squares - 0.01 * self.observed * self.variance) > 0)
 
-    def of_sensors(self, sensors: np.ndarray) -> "Tally":
+    def of_sensors(self, sensors: np.ndarray) -> Tally:
         return Tally(*(sums[sensors] for sums in self))
 
 
@@ -45,7 +45,7 @@ class Moments(NamedTuple):
     correlations: np.ndarray  # (lags + 1, sensors, sensors); [k, i, j] pairs q_{t+k,i} and q_{t,j}
     pairs: np.ndarray  # (lags + 1, sensors or 1, sensors or 1): how many products each averages
 
-    def of_sensors(self, is_kept: np.ndarray) -> "Moments":
+    def of_sensors(self, is_kept: np.ndarray) -> Moments:
         if is_kept.all():
             return self
         pairs = np.broadcast_to(self.pairs, self.correlations.shape)

@@ -103,13 +103,13 @@ class Recording:
         rows = self.rows[steps]
         return np.full(len(rows), np.nan) if self.dates is None else self.dates[rows]
 
-    def of_sensors(self, sensors: np.ndarray) -> "Recording":
+    def of_sensors(self, sensors: np.ndarray) -> Recording:
         return self.of_columns(self.columns[sensors])
 
-    def of_columns(self, columns: np.ndarray) -> "Recording":
+    def of_columns(self, columns: np.ndarray) -> Recording:
         return replace(self, columns=columns)
 
-    def without(self, sensors: np.ndarray, reason: str) -> "Recording":
+    def without(self, sensors: np.ndarray, reason: str) -> Recording:
         """Set aside all steps of these sensors."""
         spans = (Span(c, 0, self.duration, reason) for c in self.columns[sensors].tolist())
         return replace(self, set_aside=(*self.set_aside, *spans))
@@ -125,7 +125,7 @@ class Recording:
             "reason": np.array([span.reason for span in spans], str),
         }
 
-    def relisted(self, steps: np.ndarray, later: Any = 0, weights: Any = None) -> "Recording":
+    def relisted(self, steps: np.ndarray, later: Any = 0, weights: Any = None) -> Recording:
         """List the steps that come `later` than these; each stands for all up to the next."""
         times = np.r_[self.times[steps] + later, self.duration]
         run_stops = self.times[steps + self.remaining[steps] + 1]
@@ -138,7 +138,7 @@ class Recording:
             weights=np.diff(times) if weights is None else weights,
         )
 
-    def until(self, stop: int) -> "Recording":
+    def until(self, stop: int) -> Recording:
         """Keep the steps before this one."""
         return replace(
             self,
@@ -149,7 +149,7 @@ class Recording:
             weights=np.diff(self.times[: stop + 1]),
         )
 
-    def expanded(self, most: Any = np.inf) -> "Recording":
+    def expanded(self, most: Any = np.inf) -> Recording:
         """List every step, or the first `most` from each listed one on."""
         if not self.is_thinned:
             return self

@@ -39,7 +39,7 @@ def steady_state(model: States) -> np.ndarray:
     In that model, each sensor is the best linear guess at its state, plus white noise.
     """
     variances = np.diag(model.initial_covariance)
-    noise = np.array(list(map(_equivalent_noise, model.intercept, variances)))
+    noise = np.array(list(map(_equivalent_noise, model.intercept, variances, strict=True)))
     A, W, predicted = sparse.csr_array(model.A), model.W, model.initial_covariance
     for _ in range(_RICCATI_STEPS):
         before = predicted

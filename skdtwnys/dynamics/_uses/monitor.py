@@ -61,7 +61,7 @@ class Monitor:
         if so_far is not None:
             self._catch_up(model._fewest_steps(so_far))
 
-    def update(self, row: Any) -> "Step":
+    def update(self, row: Any) -> Step:
         """Take the next row.
 
         Parameters
