@@ -135,15 +135,17 @@ def _in_format(texts: np.ndarray, time_format: Any) -> Parsed:
     if (example := datetime(2000, 1, 1).strftime(time_format)).isdigit():
         # Read as a number, 01152024 has lost its first digit.
         tidied = np.fromiter((text.zfill(len(example)) for text in tidied), object)
-    values = _to_datetime(tidied, time_format, "coerce")
+    codes, dated_format = set(re.findall(r"%-?(\w)", time_format)), time_format
+    if lacks_year := codes.isdisjoint("YyGcx"):  # Python 3.15 refuses a day without a year
+        tidied, dated_format = "1900 " + tidied, "%Y " + time_format
+    values = _to_datetime(tidied, dated_format, "coerce")
     for stray in texts[np.isnat(values)][:1]:
         raise UnreadableError(stray, f"which does not fit time_format={time_format!r}.")
     examples = _sample(tidied)
     has_zone = "%z" in time_format.lower()
-    moments = (pd.to_datetime(text, format=time_format) for text in examples)
+    moments = (pd.to_datetime(text, format=dated_format) for text in examples)
     offsets = _offsets(examples, moments) if has_zone else set()
-    codes = set(re.findall(r"%-?(\w)", time_format))
-    if codes.isdisjoint("YyGcx"):
+    if lacks_year:
         if codes.isdisjoint("mbBdjaAuw"):
             return Parsed(values - values.astype("M8[D]"), set())
         gaps = np.diff(np.unique(values.astype("M8[D]"))).astype(int)

@@ -83,6 +83,11 @@ def test_negative_durations():
     assert read(["-00:00:03", "00:00:02"], "1s").total_seconds().tolist() == [-3, 2]
 
 
+def test_dates_without_a_year_are_read_in_a_given_format():
+    times = read(["Mar 31 23:00", "Apr 01 01:00"], time_format="%b %d %H:%M")
+    assert times.strftime("%m-%d %H").tolist() == ["03-31 23", "04-01 01"]
+
+
 def test_times_that_come_round_again_are_refused():
     with pytest.raises(ValueError, match="lacks the year"):
         read(["Dec 31 23:00", "Jan 01 01:00"], time_format="%b %d %H:%M")
