@@ -106,3 +106,22 @@ class Witnesses:
                     del known[each]
                 known[stretch] = distance, start
         task.cutoff.offer(task.block, [distance for distance, _ in known.values()])
+
+
+class Shadows:
+    """For each place, the distance of the best window found there so far.
+
+    That window will probably be picked, and exclude the worse ones round it. So work on those is
+    put off, and usually never done.
+    """
+
+    def __init__(self, task: Task, shortest: int) -> None:
+        self.width = max(int((1 - task.goal.overlap) * shortest / 4), 1)  # of a place
+        self._nearest = np.full(len(task.values) // self.width + 3, np.inf)
+
+    def note(self, middles: np.ndarray, distances: np.ndarray) -> None:
+        for side in range(3):
+            np.minimum.at(self._nearest[side:], middles // self.width, distances)
+
+    def cover(self, middles: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        return bounds > self._nearest[1:][middles // self.width]

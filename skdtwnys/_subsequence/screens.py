@@ -21,7 +21,7 @@ from skdtwnys._kernels.screening import TRUSTED
 from skdtwnys._kernels.simd import VECTOR_BYTES
 from skdtwnys._kernels.subsequence.keogh import screen_pages
 from skdtwnys._kernels.subsequence.ranges import Coarse, screen_groups
-from skdtwnys._subsequence.picks import Task
+from skdtwnys._subsequence.picks import Shadows, Task
 from skdtwnys._subsequence.shapes import Shape
 from skdtwnys._subsequence.signal import LARGEST_GROUP, Signal
 
@@ -59,6 +59,7 @@ class Screen:
     shape: Shape
     unit: float  # of those bounds, for a reported distance of 1
     note: Callable[[np.ndarray, np.ndarray], None]  # takes starts, and upper bounds
+    shadows: Shadows
 
     @property
     def cutoff(self) -> float:
@@ -100,6 +101,11 @@ class Screen:
         most = int(max(_MOST_CELLS / cells, TILE) / children + 1)
         sweep = _sweep(len(signal.units) == 1, stage.group > 1, signal.dtype)
         for part in self._rounds(groups, int(first)):
+            if self.task.goal.n_matches > 1 and part.size <= self.shadows.width:
+                middles = part.starts + self.shape.outline.length // 2
+                if (is_covered := self.shadows.cover(middles, part.bounds / self.unit)).any():
+                    yield self._put_off(part.at(is_covered))
+                    part = part.at(~is_covered)
             for at in range(0, len(part.starts), most):
                 given = tuple(part.at(slice(at, at + most)))
                 query = stage, sweep, given, self.cutoff, self.shape.margins
@@ -107,6 +113,12 @@ class Screen:
                     *signal.extremes(stage.segment), signal.windows, *query
                 )
                 yield from self._descend(Groups(starts, bounds, stage.group), ladder[1:])
+
+    def _put_off(self, groups: Groups) -> Groups:
+        """The single windows that are still in, with their groups' bounds."""
+        starts = (groups.starts[:, None] + np.arange(groups.size)).ravel()
+        singles = Groups(starts, groups.bounds.repeat(groups.size) / self.unit, 1)
+        return singles.at(self.signal.windows.doubts[starts] >= 0)
 
     def _rounds(self, groups: Groups, first: int) -> Iterator[Groups]:
         """Ever larger parts, lowest bounds first, and each place's best before any second."""

@@ -5,7 +5,6 @@ What the screens leave is measured exactly, best first, and only as far as neede
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from skdtwnys._engine.schedule import spans
 from skdtwnys._kernels.band import band
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._kernels.moments import moments, standardise
-from skdtwnys._subsequence.picks import Pick, Task, Witnesses
+from skdtwnys._subsequence.picks import Pick, Shadows, Task, Witnesses
 from skdtwnys._subsequence.screens import Screen
 from skdtwnys._subsequence.shapes import Shape, shape_of
 from skdtwnys._subsequence.signal import Signal
@@ -88,6 +87,7 @@ class _Search:
     def __init__(self, pattern: WindowPattern, task: Task) -> None:
         self.pattern, self.task = pattern, task
         self._witnesses = Witnesses(task, pattern.longest)
+        self._shadows = Shadows(task, pattern.shortest)
 
     def picks(self) -> list[Pick]:
         pattern, task = self.pattern, self.task
@@ -102,8 +102,15 @@ class _Search:
 
     def _screened(self, signal: Signal, length: int) -> Iterator[_Pool]:
         unit = float(signal.units[0]) if signal.is_raw else 1 / self.pattern.weight(length)
-        shape, note = self.pattern.shape(length, signal), partial(self._witnesses.note, length)
-        for starts, bounds, _ in Screen(self.task, signal, shape, unit, note).survivors():
+
+        def note(starts: np.ndarray, distances: np.ndarray) -> None:
+            self._witnesses.note(length, starts, distances)
+            self._shadows.note(starts + length // 2, distances)
+
+        screen = Screen(
+            self.task, signal, self.pattern.shape(length, signal), unit, note, self._shadows
+        )
+        for starts, bounds, _ in screen.survivors():
             yield _Pool(starts, np.full(len(starts), length), bounds)
 
     def _distances(self, starts: np.ndarray, length: int) -> np.ndarray:
@@ -134,6 +141,7 @@ class _Search:
             task.rivals[::-1],
             min(2 * task.goal.n_matches, TILE),
         )
+        is_covered = self._shadows.cover(starts + lengths // 2, distances)
         picks: list[Pick] = []
 
         def exclude(pick: Pick) -> None:
@@ -146,7 +154,8 @@ class _Search:
             waiting = waiting[~is_out[waiting] & (distances[waiting] <= radius)]
             if not len(waiting):
                 return picks
-            batch, waiting, size = waiting[:size], waiting[size:], 2 * size
+            turn = is_covered[waiting].argsort(kind="stable")[:size]
+            batch, waiting, size = waiting[turn], np.delete(waiting, turn), 2 * size
             for length in set(lengths[batch].tolist()):
                 own = batch[lengths[batch] == length]
                 distances[own] = self._distances(starts[own], length)
