@@ -21,7 +21,7 @@ from aeon.distances import dtw_distance, dtw_pairwise_distance
 from dtaidistance import dtw, dtw_cc, dtw_ndim
 from dtaidistance.clustering.kmeans import KMeans
 from dtaidistance.dtw_barycenter import dba_loop
-from dtaidistance.subsequence.dtw import subsequence_search
+from dtaidistance.subsequence.dtw import subsequence_alignment, subsequence_search
 from tslearn import metrics
 from tslearn.barycenters import dtw_barycenter_averaging
 from tslearn.clustering import TimeSeriesKMeans
@@ -241,6 +241,29 @@ def barycenter(X, iterations=None):
 
     functions = named(tslearn, dtaidistance, aeon)
     return {name: timed(each, [X[:9, :9].copy()], X) for name, each in functions.items()}
+
+
+def subsequence(query, recording, most_cells=4e7):
+    """Seconds to find the best span. Both peers hold every cell, so they get part of a long one."""
+
+    def dtaidistance(query, recording):
+        return subsequence_alignment(query, recording, use_c=True).best_match().segment
+
+    def tslearn(query, recording):
+        return metrics.dtw_subsequence_path(query, recording)[1]
+
+    part = recording[: int(most_cells / len(query))]
+    return {
+        name: timed(each, (query[:9], part[:99]), query, part)[0] * len(recording) / len(part)
+        for name, each in named(dtaidistance, tslearn).items()
+    }
+
+
+def euclidean_matches(query, recording, count):
+    import stumpy  # only this task needs it
+
+    found = stumpy.match(query, recording, max_distance=np.inf, max_matches=count)
+    return found[:, 1].astype(int).tolist()
 
 
 def pair(a, b, repeats):

@@ -24,6 +24,7 @@ from skdtwnys._subsequence.shapes import Shape, shape_of
 from skdtwnys._subsequence.signal import Signal
 
 _GATHERED_VALUES = 2**17
+_FIRST_BATCH = 4096  # windows, at most
 
 
 def z_normalised(series: np.ndarray, rounding: float) -> np.ndarray:
@@ -38,7 +39,7 @@ def _packed(series: np.ndarray) -> Packed:
 
 
 class _Pool(NamedTuple):
-    """Windows that may be matches, with their distances or with lower bounds on those."""
+    """Windows that may be matches, in order of start, with their distances or lower bounds."""
 
     starts: np.ndarray
     lengths: np.ndarray
@@ -133,51 +134,48 @@ class _Search:
         return distances
 
     def _best_first(self, pool: _Pool) -> list[Pick]:
-        """`pool` is in order of start. A window is picked once no bound is below its distance."""
+        """Pick among the windows measured so far, and measure those that could change the picks."""
         task, (starts, lengths, distances) = self.task, pool
-        waiting, measured = distances.argsort(kind="stable"), np.empty(0, np.int64)
-        is_out, rivals, size = (
-            np.zeros(len(starts), bool),
-            task.rivals[::-1],
-            min(2 * task.goal.n_matches, TILE),
-        )
         is_covered = self._shadows.cover(starts + lengths // 2, distances)
+        is_measured, size = np.zeros(len(starts), bool), min(2 * task.goal.n_matches, _FIRST_BATCH)
+        while True:
+            picks, is_open = self._greedy(pool, is_measured)
+            if not is_open.any():
+                return picks
+            is_likely = is_open & ~is_covered
+            batch = (is_likely if is_likely.any() else is_open).nonzero()[0]
+            if len(batch) > size:
+                batch, size = batch[distances[batch].argpartition(size)[:size]], 4 * size
+            for length in np.unique(lengths[batch]).tolist():
+                own = batch[lengths[batch] == length]
+                distances[own] = self._distances(starts[own], length)
+            is_measured[batch] = True
+            self._witnesses.note(lengths[batch].max(), starts[batch], distances[batch])
+
+    def _greedy(self, pool: _Pool, is_measured: np.ndarray) -> tuple[list[Pick], np.ndarray]:
+        """The picks among measured windows, and which of the others could yet come before one."""
+        task, (starts, lengths, distances) = self.task, pool
+        is_in, rivals = distances <= task.cutoff.radius, task.rivals[::-1]
         picks: list[Pick] = []
 
         def exclude(pick: Pick) -> None:
             near = slice(*starts.searchsorted([pick.start - self.pattern.longest, pick.stop]))
-            stops = starts[near] + lengths[near]
-            is_out[near] |= pick.excludes(starts[near], stops, task.goal.overlap)
+            overlaps = pick.excludes(starts[near], starts[near] + lengths[near], task.goal.overlap)
+            is_in[near] &= ~(overlaps & (is_measured[near] | (distances[near] > pick.distance)))
 
-        while True:
-            radius = task.cutoff.radius
-            waiting = waiting[~is_out[waiting] & (distances[waiting] <= radius)]
-            if not len(waiting):
-                return picks
-            turn = is_covered[waiting].argsort(kind="stable")[:size]
-            batch, waiting, size = waiting[turn], np.delete(waiting, turn), 2 * size
-            for length in set(lengths[batch].tolist()):
-                own = batch[lengths[batch] == length]
-                distances[own] = self._distances(starts[own], length)
-            self._witnesses.note(lengths[batch].max(), starts[batch], distances[batch])
-            measured = np.concatenate([measured, batch])
-            measured = measured[~is_out[measured] & (distances[measured] <= task.cutoff.radius)]
-            while True:
-                waiting = waiting[~is_out[waiting] & (distances[waiting] <= task.cutoff.radius)]
-                is_sure = distances[measured] < (distances[waiting[0]] if len(waiting) else np.inf)
-                sure, measured = measured[is_sure], measured[~is_sure]
-                if not len(sure):
+        known = (is_in & is_measured).nonzero()[0]
+        for at in known[np.lexsort((lengths[known], distances[known]))].tolist():
+            if not is_in[at]:
+                continue
+            pick = Pick(float(distances[at]), int(lengths[at]), task.recording, int(starts[at]))
+            while rivals and rivals[-1] < pick:
+                exclude(rivals.pop())
+            if is_in[at]:
+                picks.append(pick)
+                exclude(pick)
+                if len(picks) == task.goal.n_matches:
+                    is_in &= distances <= pick.distance
                     break
-                for at in sure[np.lexsort((starts[sure], lengths[sure], distances[sure]))].tolist():
-                    if is_out[at]:
-                        continue
-                    pick = Pick(
-                        float(distances[at]), int(lengths[at]), task.recording, int(starts[at])
-                    )
-                    while rivals and rivals[-1] < pick:
-                        exclude(rivals.pop())
-                    if not is_out[at]:
-                        picks.append(pick)
-                        exclude(pick)
-                        if len(picks) == task.goal.n_matches:
-                            return picks
+        for rival in rivals:
+            exclude(rival)
+        return picks, is_in & ~is_measured
