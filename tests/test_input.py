@@ -179,3 +179,18 @@ def test_one_giant_series_costs_only_its_own_steps():
 def test_memory_is_linear_in_the_collection():
     X = np.random.default_rng(0).normal(size=(250_000, 4))
     assert peak_bytes(lambda: DTWNeighbors(random_state=0).fit(X).kneighbors(X[:300])) < 300e6
+
+
+@pytest.mark.parametrize("label", ["Unnamed: 0", "id"])
+def test_a_column_of_row_labels_is_not_taken_for_a_step(label):
+    table = pd.DataFrame({label: [0, 1, 2], "0": [1.0, 2, 3], "1": [4.0, 2, 0]})
+    with pytest.raises(ValueError, match=f"'{label}' of X looks like labels"):
+        pairwise_dtw(table)
+    assert_allclose(pairwise_dtw(table.set_index(label)), pairwise_dtw(table.to_numpy()[:, 1:]))
+
+
+def test_a_column_of_times_is_not_taken_for_a_channel():
+    tables = [pd.DataFrame({"time": [at, at + 1], "value": [1.0, 2]}) for at in (0, 100)]
+    with pytest.raises(ValueError, match="'time' of Series 0 of X looks like times"):
+        pairwise_dtw(tables)
+    assert not pairwise_dtw([table.set_index("time") for table in tables]).any()

@@ -113,8 +113,9 @@ def test_objects_are_built_from_what_a_migration_returns(monkeypatch):
 
 
 def test_a_migrated_estimator_has_the_attributes_of_a_new_one():
+    fresh = list(examples())
     for version in VERSIONS[:-1]:
-        for (old, *_), (new, *_) in zip(saved_cases(version), examples(), strict=False):
+        for (old, *_), (new, *_) in zip(saved_cases(version), fresh, strict=False):
             assert vars(old).keys() == vars(new).keys()
 
 

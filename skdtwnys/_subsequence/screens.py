@@ -60,6 +60,7 @@ class Screen:
     unit: float  # of those bounds, for a reported distance of 1
     note: Callable[[np.ndarray, np.ndarray], None]  # takes starts, and upper bounds
     shadows: Shadows
+    skipped: np.ndarray  # (stretches, 2): starts that are measured in another way
 
     @property
     def cutoff(self) -> float:
@@ -84,6 +85,8 @@ class Screen:
             starts, bounds = screen_pages(
                 signal.source, outline, *place, self.cutoff, margins, signal.windows
             )
+            for first, stop in self.skipped.tolist():
+                signal.windows.doubts[first:stop] = np.nan
             groups = Groups(starts, bounds, VECTOR_BYTES // signal.dtype.itemsize)
             yield from self._descend(groups.merged(ladder[0].group), ladder)
 

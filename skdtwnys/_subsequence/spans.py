@@ -88,20 +88,28 @@ class _Search:
             pages = (self.minima == least).nonzero()[0]
             rows, columns = (self.distances.reshape(-1, _PAGE)[pages] == least).nonzero()
             tied = pages[rows] * _PAGE + columns
-            start = int(tied[(self.stops[tied] - tied * (self.stops[tied] > 0)).argmin()])
-            if not self.stops[start]:
-                self._measure(start)
+            if not self.stops[tied].all():
+                for start in tied.tolist():
+                    if not self.stops[start] and self.distances[start] == least:
+                        self._measure(start)
                 continue
-            length = int(self.stops[start]) - start
-            pick = Pick(float(least / self.unit), length, task.recording, start)
-            if rivals and rivals[-1] < pick:
-                self._exclude(rivals.pop())
-            elif pick.distance <= task.cutoff.radius:
-                picks.append(pick)
-                self._exclude(pick)
-            else:
+            if least / self.unit > task.cutoff.radius:
                 break
+            for start in tied[(self.stops[tied] - tied).argsort(kind="stable")].tolist():
+                length = int(self.stops[start]) - start
+                pick = Pick(float(least / self.unit), length, task.recording, start)
+                while self._stands(start, least) and rivals and rivals[-1] < pick:
+                    self._exclude(rivals.pop())
+                if self._stands(start, least):
+                    picks.append(pick)
+                    self._exclude(pick)
+                    if len(picks) == task.goal.n_matches:
+                        break
         return picks
+
+    def _stands(self, start: int, distance: float) -> bool:
+        """Whether no match has excluded the span that was measured from this start."""
+        return bool(self.stops[start] and self.distances[start] == distance)
 
     def _exclude(self, pick: Pick) -> None:
         earliest_start, latest_stop = pick.core(self.task.goal.overlap)

@@ -18,6 +18,7 @@ from skdtwnys._engine.schedule import spans
 from skdtwnys._kernels.band import band
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._kernels.moments import moments, standardise
+from skdtwnys._subsequence.flats import Flats
 from skdtwnys._subsequence.picks import Pick, Shadows, Task, Witnesses
 from skdtwnys._subsequence.screens import Screen
 from skdtwnys._subsequence.shapes import Shape, shape_of
@@ -44,12 +45,17 @@ class _Pool(NamedTuple):
     starts: np.ndarray
     lengths: np.ndarray
     distances: np.ndarray
+    is_measured: np.ndarray
 
     def at(self, places: np.ndarray) -> _Pool:
-        return _Pool(self.starts[places], self.lengths[places], self.distances[places])
+        return _Pool(*(column[places] for column in self))
 
 
-_EMPTY = _Pool(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+def _pool_of(length: int, starts: np.ndarray, distances: np.ndarray, is_measured: bool) -> _Pool:
+    return _Pool(starts, np.full(len(starts), length), distances, np.full(len(starts), is_measured))
+
+
+_EMPTY = _pool_of(0, np.empty(0, np.int64), np.empty(0), False)
 
 
 def _joined(pools: Sequence[_Pool]) -> _Pool:
@@ -89,6 +95,7 @@ class _Search:
         self.pattern, self.task = pattern, task
         self._witnesses = Witnesses(task, pattern.longest)
         self._shadows = Shadows(task, pattern.shortest)
+        self._flats = Flats(task, pattern.shortest, pattern.longest)
 
     def picks(self) -> list[Pick]:
         pattern, task = self.pattern, self.task
@@ -108,11 +115,13 @@ class _Search:
             self._witnesses.note(length, starts, distances)
             self._shadows.note(starts + length // 2, distances)
 
-        screen = Screen(
-            self.task, signal, self.pattern.shape(length, signal), unit, note, self._shadows
-        )
-        for starts, bounds, _ in screen.survivors():
-            yield _Pool(starts, np.full(len(starts), length), bounds)
+        if len(flat := self._flats.stretches(length)):
+            starts, distances = self._flats.best(flat, lambda some: self._distances(some, length))
+            note(starts, distances)
+            yield _pool_of(length, starts, distances, True)
+        shape = self.pattern.shape(length, signal)
+        for found in Screen(self.task, signal, shape, unit, note, self._shadows, flat).survivors():
+            yield _pool_of(length, found.starts, found.bounds, False)
 
     def _distances(self, starts: np.ndarray, length: int) -> np.ndarray:
         """Exact, but any above the cutoff may be overestimates."""
@@ -135,11 +144,11 @@ class _Search:
 
     def _best_first(self, pool: _Pool) -> list[Pick]:
         """Pick among the windows measured so far, and measure those that could change the picks."""
-        task, (starts, lengths, distances) = self.task, pool
+        task, (starts, lengths, distances, is_measured) = self.task, pool
         is_covered = self._shadows.cover(starts + lengths // 2, distances)
-        is_measured, size = np.zeros(len(starts), bool), min(2 * task.goal.n_matches, _FIRST_BATCH)
+        size = min(2 * task.goal.n_matches, _FIRST_BATCH)
         while True:
-            picks, is_open = self._greedy(pool, is_measured)
+            picks, is_open = self._greedy(pool)
             if not is_open.any():
                 return picks
             is_likely = is_open & ~is_covered
@@ -152,9 +161,9 @@ class _Search:
             is_measured[batch] = True
             self._witnesses.note(lengths[batch].max(), starts[batch], distances[batch])
 
-    def _greedy(self, pool: _Pool, is_measured: np.ndarray) -> tuple[list[Pick], np.ndarray]:
+    def _greedy(self, pool: _Pool) -> tuple[list[Pick], np.ndarray]:
         """The picks among measured windows, and which of the others could yet come before one."""
-        task, (starts, lengths, distances) = self.task, pool
+        task, (starts, lengths, distances, is_measured) = self.task, pool
         is_in, rivals = distances <= task.cutoff.radius, task.rivals[::-1]
         picks: list[Pick] = []
 

@@ -43,6 +43,10 @@ def is_named_like_a_time(name: Any) -> bool:
     return is_a_unit or any(map(_TIME_WORD.fullmatch, words))
 
 
+def is_surely_a_time(name: Any) -> bool:
+    return str(name).strip().lower() in ("time", "timestamp")
+
+
 def is_time_axis(index: pd.Index) -> bool:
     is_dated = index.dtype.kind in "mM" or isinstance(index, pd.PeriodIndex)
     return is_dated or is_named_like_a_time(index.name)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skdtwnys._tables.columns import Table
+from skdtwnys._tables.columns import Table, is_unnamed
 from skdtwnys._tables.labels import read_ids
 from skdtwnys._tables.named import Origin, named, named_pieces
 from skdtwnys._tables.panel import read_panel
-from skdtwnys._tables.times import is_time_axis, read_times
+from skdtwnys._tables.times import is_surely_a_time, is_time_axis, read_times
 from skdtwnys._validation.numbers import column_names, in_time_order, to_floats
 
 SUSPICIOUSLY_MANY_CHANNELS = 16
@@ -31,7 +31,25 @@ def series_in(frame: Any, name: str) -> list[Any] | None:
             f"{name} has the columns 'id' and 'time', so its rows are steps, not series. Split it "
             f"with {_LONG_TABLES}."
         )
+    first, others = table.names[0], table.names[1:]
+    labels = [name for name in table.names if str(name).lower() == "id"]
+    if is_unnamed(first) and not any(map(is_unnamed, others)):
+        labels.append(first)
+    if labels and others:
+        raise ValueError(
+            f"Column {labels[0]!r} of {name} looks like labels for the rows, not a step of each "
+            "series. Drop it, or make it the index."
+        )
     return None
+
+
+def refuse_times_as_a_channel(names: list[str], label: str) -> None:
+    for name in names if len(names) > 1 else ():
+        if is_surely_a_time(name) or is_unnamed(name):
+            raise ValueError(
+                f"Column {name!r} of {label} looks like times or row numbers, not a channel. "
+                "Drop it, or make it the index. If it is a channel, rename it."
+            )
 
 
 def origin_of_rows(X: Any) -> Origin | None:

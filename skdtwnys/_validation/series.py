@@ -12,7 +12,12 @@ from skdtwnys._kernels.finite import all_finite
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._tables.named import NamedSeries, Origin, origin_of
 from skdtwnys._tables.spelling import places_of
-from skdtwnys._validation.frames import SUSPICIOUSLY_MANY_CHANNELS, origin_of_rows, series_in
+from skdtwnys._validation.frames import (
+    SUSPICIOUSLY_MANY_CHANNELS,
+    origin_of_rows,
+    refuse_times_as_a_channel,
+    series_in,
+)
 from skdtwnys._validation.numbers import column_names, in_time_order, to_array, to_floats
 
 _LAYOUT = (
@@ -153,6 +158,8 @@ def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None)
         if not array.size:
             raise ValueError(f"{label} is empty.")
         if array is not item and (names := column_names(item)):
+            if not (channel_names or isinstance(item, NamedSeries)):
+                refuse_times_as_a_channel(names, label)
             channel_names = channel_names or names
             array = in_channel_order(array, names, channel_names, label)
         own_channels = array.size // len(array)

@@ -78,6 +78,7 @@ class MatchesDisplay:
         recording: Any,
         *,
         time: Any = None,
+        time_format: str | None = None,
         recordings: Sequence[int] | None = None,
         channels: Sequence[int | str] | None = None,
         ax: Any = None,
@@ -88,7 +89,7 @@ class MatchesDisplay:
         ----------
         matches : Matches
             Those of one query.
-        query, recording, time
+        query, recording, time, time_format
             As given to the search. A recording on disk is read in pieces.
         recordings, channels, ax
             As in :meth:`plot`.
@@ -99,7 +100,7 @@ class MatchesDisplay:
         """
         if not isinstance(matches, Matches) or is_several(query):
             raise TypeError("Pass one query, and the Matches that find_matches gave for it.")
-        (query,), searched = read_inputs(query, recording, time)
+        (query,), searched = read_inputs(query, recording, time, time_format)
         ends = zip(matches.recordings, matches.stops, strict=True)
         if any(at >= len(searched) or stop > len(searched[at]) for at, stop in ends):
             raise ValueError("Some matches lie outside the recording. Pass the one you searched.")

@@ -30,6 +30,7 @@ def find_matches(
     length: str = "fixed",
     overlap: float = 0.25,
     time: Any = None,
+    time_format: str | None = None,
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Any:
@@ -71,6 +72,8 @@ def find_matches(
     time : str or None, default=None
         The column of a table that holds its times. None looks for dates, for a name such as "time",
         and then for a pandas index.
+    time_format : str or None, default=None
+        How the times are spelt, in the codes of ``strptime``, if they can be read in two ways.
     n_jobs : int or None, default=None
         Threads. None is one, and -1 is all cores. The result does not depend on it.
     verbose : bool, default=False
@@ -94,7 +97,7 @@ def find_matches(
     check_choice("length", length, ("fixed", "free"))
     if not isinstance(normalize, bool | np.bool_):
         raise ValueError(f"normalize must be True or False; got {normalize!r}.")
-    queries, recordings = read_inputs(query, recording, time)
+    queries, recordings = read_inputs(query, recording, time, time_format)
 
     rounding = max(each.rounding for each in recordings) if normalize else None
     patterns = [_pattern(each, measure, rounding, length == "free") for each in queries]
@@ -111,6 +114,12 @@ def find_matches(
 
     with progress(verbose, "Steps", sum(lengths)) as advance:
         found = best_matches(patterns, lengths, read, goal, threads, advance)
+    for each, picks in zip(queries, found, strict=True):
+        if not picks and goal.radius == np.inf:
+            raise ValueError(
+                f"Every stretch of the recording that is long enough to match {each.name} has NaN. "
+                "Drop any empty channel, or fill the short gaps."
+            )
     times = [each.times for each in recordings]
     matches = [Matches._of(picks, times, bool(normalize)) for picks in found]
     return matches if is_several(query) else matches[0]

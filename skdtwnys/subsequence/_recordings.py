@@ -6,17 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from narwhals.stable.v2.dependencies import is_into_dataframe
+from narwhals.stable.v2.dependencies import is_into_dataframe, is_polars_lazyframe
 
 from skdtwnys._kernels.finite import all_finite
 from skdtwnys._kernels.moments import rounding_of
-from skdtwnys._tables.columns import Table
-from skdtwnys._tables.times import is_named_like_a_time, is_time_axis, read_times
-from skdtwnys._validation.frames import are_row_numbers
 from skdtwnys._validation.numbers import column_names, to_floats
 from skdtwnys._validation.series import in_channel_order
-
-_SURELY_TIMES = ("time", "timestamp")
+from skdtwnys.subsequence._tables import TableReader
 
 
 @dataclass
@@ -70,7 +66,7 @@ class Recording:
 
 def is_several(data: Any) -> bool:
     """A list of arrays, or of whatever cannot be one series' steps; or a 3-D array."""
-    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1:
+    if isinstance(data, np.ndarray | pd.Series) and data.dtype == object and data.ndim == 1:
         data = list(data)
     if not isinstance(data, list | tuple):
         return getattr(data, "ndim", None) == 3
@@ -81,20 +77,21 @@ def is_several(data: Any) -> bool:
     return np.ndim(data[0]) > 1 or any(np.size(row) != len(data[0]) for row in data)
 
 
-def read_inputs(query: Any, recording: Any, time: Any) -> tuple[list[Recording], list[Recording]]:
+def read_inputs(
+    query: Any, recording: Any, time: Any, time_format: str | None
+) -> tuple[list[Recording], list[Recording]]:
     """The queries and the recordings, with their channels in one order."""
-    queries, recordings = _read_all(query, "query", time), _read_all(recording, "recording", time)
-    for each in recordings:
-        if time is not None and (each.times is None or each.times.name != time):
-            raise ValueError(f"time={time!r} must name a column, but {each.name.lower()} lacks it.")
+    tables = TableReader(time, time_format)
+    recordings = _read_all(recording, "recording", tables, needs_time=True)
+    queries = _read_all(query, "query", tables, needs_time=False)
     _match_channels(queries, recordings)
     return queries, recordings
 
 
-def _read_all(data: Any, name: str, time: Any) -> list[Recording]:
+def _read_all(data: Any, name: str, tables: TableReader, needs_time: bool) -> list[Recording]:
     if not is_several(data):
-        return [_read_one(data, f"The {name}", time)]
-    return [_read_one(each, f"{name.title()} {at}", time) for at, each in enumerate(data)]
+        return [_read_one(data, name, tables, needs_time)]
+    return [_read_one(each, f"{name}[{at}]", tables, needs_time) for at, each in enumerate(data)]
 
 
 def _match_channels(queries: Sequence[Recording], recordings: Sequence[Recording]) -> None:
@@ -108,7 +105,7 @@ def _match_channels(queries: Sequence[Recording], recordings: Sequence[Recording
             each.channel_names = names
         if each.channels != first.channels:
             raise ValueError(
-                f"{each.name} has {each.channels} channel(s), but {first.name.lower()} has "
+                f"{each.name} has {each.channels} channel(s), but {first.name} has "
                 f"{first.channels}. Each has the shape (length,) or (length, channels). For "
                 "several queries or recordings, pass a list of arrays."
             )
@@ -118,10 +115,19 @@ def _is_dask(data: Any) -> bool:
     return hasattr(data, "chunks") and hasattr(data, "compute")
 
 
-def _read_one(data: Any, name: str, time: Any) -> Recording:
+def _read_one(data: Any, name: str, tables: TableReader, needs_time: bool) -> Recording:
     times = None
     if isinstance(data, pd.Series) or is_into_dataframe(data):
-        data, times = _without_times(data, name, time)
+        data, times = tables.read(data, name, needs_time)
+    elif not (isinstance(data, Sequence) or hasattr(data, "__array__")) or is_polars_lazyframe(
+        data
+    ):
+        raise TypeError(
+            f"{name} must be an array or a table, or a list of them; got {type(data).__name__}."
+            + " Call its collect()." * is_polars_lazyframe(data)
+        )
+    elif needs_time and tables.time is not None:
+        raise ValueError(f"time={tables.time!r} names a column, but {name} is not a table.")
     names = column_names(data)
     if _is_dask(data) and np.isnan(data.shape).any():
         raise ValueError(f"{name} has chunks of unknown size. Call its compute_chunk_sizes().")
@@ -134,52 +140,3 @@ def _read_one(data: Any, name: str, time: Any) -> Recording:
     if not steps.size:
         raise ValueError(f"{name} is empty.")
     return Recording(steps if steps.ndim == 2 else steps[:, None], name, times, names)
-
-
-def _without_times(data: Any, name: str, time: Any) -> tuple[pd.DataFrame, pd.Index | None]:
-    """The channels and the times, both in order of time."""
-    table = Table(data.to_frame() if isinstance(data, pd.Series) else data)
-    if len(table.levels) > 1:
-        raise ValueError(f"{name} has a MultiIndex. For several recordings, pass a list of tables.")
-    columns = [table.column(at) for at in range(len(table.names))]
-    places = [at for at, column in enumerate(columns) if _holds_times(column)]
-    if time is not None and (table.has(time) or places):
-        places = [table.find(time, "time")]
-    elif len(places) > 1:
-        found = [table.names[at] for at in places]
-        raise ValueError(f"{name} has several columns of times, {found}. Keep only one.")
-    elif not places and table.levels and not are_row_numbers(data.index):
-        places = [len(columns)]
-    frame = pd.concat(
-        [pd.DataFrame(), *(c for at, c in enumerate(columns) if at not in places)], axis=1
-    )
-    if not places:
-        return frame, None
-    column = table.column(places[0])
-    if places[0] == len(columns) and not (is_time_axis(data.index) or _holds_times(column)):
-        return frame, data.index
-    values, zone, local_zone, *_ = read_times(column)
-    times = pd.Index(values, name=column.name)
-    if zone:
-        times = times.tz_localize("UTC").tz_convert(local_zone or "UTC")
-    if times.is_monotonic_increasing:
-        return frame, times
-    if times.has_duplicates:
-        raise ValueError(
-            f"{name} has times that are out of order, and repeated. If it holds several "
-            "recordings, pass a list of tables. If the rows are in order, drop the times."
-        )
-    order = times.argsort()
-    return frame.iloc[order], times[order]
-
-
-def _holds_times(column: pd.Series) -> bool:
-    if column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype):
-        return True
-    if column.dtype.kind not in "fiub":
-        return is_named_like_a_time(column.name) or hasattr(next(iter(column), 0), "isoformat")
-    # A channel may be called T or "response time" too, but it does not rise at every step.
-    return is_named_like_a_time(column.name) and (
-        str(column.name).strip().lower() in _SURELY_TIMES
-        or (column.is_monotonic_increasing and column.is_unique)
-    )

@@ -112,6 +112,23 @@ def test_real_signals_at_free_length(trouble):
         assert_exact(query, recording, 64, n_matches=3, length="free", normalize=normalize)
 
 
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+@given(naive.seeds, st.integers(3, 24), st.sampled_from([1, 2, 9]), st.sampled_from([40, 999]))
+def test_idle_stretches_tie(kind, seed, m, n_matches, block):
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(3, size=(8, 1 + seed % 2))
+    recording = levels.repeat(rng.choice([1, 15, 16, 17, 40], 8), axis=0)[:130].astype(float)
+    recording = np.r_[recording, np.ones((24, levels.shape[1]))]
+    query = rng.integers(1 + seed % 3, size=(m, levels.shape[1])).astype(float)
+    assert_exact(query, recording, block, n_matches=n_matches, **kind)
+
+
+def test_an_idle_recording_is_not_measured_window_by_window(pairs):
+    recording = (np.arange(50_000) % 20_000 == 0).astype(float)
+    assert len(find_matches(walk(100), recording, n_matches=9)) == 9
+    assert sum(pairs) < 1000
+
+
 @pytest.mark.parametrize("channels", [1, 3])
 def test_free_length_on_raw_values_is_tslearns(channels):
     query, recording = walk(40, channels, seed=1), walk(30_000, channels) % 9

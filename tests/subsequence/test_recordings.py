@@ -1,5 +1,6 @@
 """Recordings as users hold them give the matches of a plain array, or a clear error."""
 
+import io
 import signal
 import threading
 import tracemalloc
@@ -63,6 +64,9 @@ DATED = {
     "column": lambda: TABLE.assign(when=TIMES),
     "text": lambda: TABLE.assign(timestamp=TIMES.strftime("%d %b %Y %H:%M")),
     "shuffled": lambda: TABLE.assign(when=TIMES).sample(frac=1, random_state=0),
+    "text under any name": lambda: TABLE.assign(Zeit=TIMES.astype(str))[::-1],
+    "an index of text": lambda: TABLE.set_axis(TIMES.astype(str).rename("Zeit"))[::-1],
+    "saved with row numbers": lambda: pd.read_csv(io.StringIO(TABLE.assign(at=TIMES).to_csv())),
     "newest first": lambda: TABLE.set_axis(TIMES)[::-1],
     "polars": lambda: FORMS["polars"]().with_columns(when=TIMES.to_numpy()),
 }
@@ -83,6 +87,25 @@ def test_times_keep_their_zone_and_may_be_numbers(expected):
     pd.testing.assert_index_equal(found.start_times, local[expected.starts], exact=False)
     found = find_matches(QUERY, TABLE.assign(s=np.arange(3000) / 4), n_matches=6, time="s")
     assert_array_equal(found.start_times, expected.starts / 4)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        TABLE.assign(time=(TIMES + pd.Timedelta("136D")).strftime("%d/%m/%Y %H:%M")),
+        TABLE.assign(time_s=np.arange(3000) // 2),
+        TABLE.assign(t=np.arange(3000.0)),
+        TABLE.set_axis(["T", "response time"], axis=1),
+    ],
+    ids=["day first", "coarse seconds", "t", "channels named like times"],
+)
+def test_a_query_cut_from_a_table_is_read_as_the_table_is(table):
+    start = (
+        np.lib.stride_tricks.sliding_window_view(np.diff(RECORDING[:, 0]) > 0, 5).all(1).argmax()
+    )
+    rows = slice(start, start + 6)
+    expected = find_matches(RECORDING[rows], RECORDING, n_matches=4)
+    assert_same(find_matches(table[rows], table, n_matches=4), expected)
 
 
 def test_channels_are_matched_by_name(expected):
@@ -117,11 +140,8 @@ def test_several_queries_are_answered_as_each_alone():
 
 
 def test_there_may_be_no_match():
-    for found in (
-        find_matches(QUERY, TABLE.set_axis(TIMES), radius=0),
-        find_matches(QUERY, np.full_like(RECORDING, np.nan)),
-    ):
-        assert len(found) == len(found.to_frame()) == 0
+    found = find_matches(QUERY, TABLE.set_axis(TIMES), radius=0)
+    assert len(found) == len(found.to_frame()) == 0
 
 
 def test_a_memory_map_is_never_held_whole(tmp_path, monkeypatch):
@@ -167,7 +187,7 @@ def test_ctrl_c_stops_the_search(monkeypatch, n_jobs, expected):
     ("change", "message"),
     [
         ({"query": RECORDING, "recording": QUERY}, "query comes first"),
-        ({"query": QUERY[:, 0]}, r"1 channel\(s\), but the recording has 2"),
+        ({"query": QUERY[:, 0]}, r"1 channel\(s\), but recording has 2"),
         ({"query": np.insert(QUERY, 5, np.nan, axis=0)}, "query.*NaN"),
         ({"query": []}, "query is empty"),
         ({"query": pd.DataFrame(QUERY, columns=["flow", "cold"]), "recording": TABLE}, "cold"),
@@ -176,6 +196,12 @@ def test_ctrl_c_stops_the_search(monkeypatch, n_jobs, expected):
         ({"recording": TABLE.assign(a=TIMES, b=TIMES)}, "several columns of times"),
         ({"recording": TABLE.set_axis(TIMES[np.arange(3000) % 1500])}, "several recordings"),
         ({"recording": TABLE.set_axis(TIMES[np.arange(3000) // 2]), "time": "when"}, "when"),
+        ({"recording": TABLE.assign(heat=np.nan)}, "Every stretch.*has NaN"),
+        ({"recording": TABLE.assign(time=TIMES.strftime("%H:%M"))[1400:1500]}, "pass midnight"),
+        ({"recording": TABLE.assign(elapsed=np.arange(3000) / 10)}, "'elapsed'.*time="),
+        ({"recording": FORMS["polars"]().lazy()}, "collect"),
+        ({"recording": TABLE.groupby("flow")}, "got DataFrameGroupBy"),
+        ({"time": "when"}, "not a table"),
         ({"n_matches": 0}, "n_matches"),
         ({"radius": np.nan}, "radius"),
         ({"overlap": 1}, "overlap"),

@@ -148,3 +148,28 @@ def mark_unresolved(
         if start >= 0 and scales[start] == 0:
             is_known = is_raw or last_change <= start  # a flat window normalises to zeros
             doubts[start] += np.nan if last_gap >= start else 0 if is_known else np.inf
+
+
+@jit(inner=True, _nrt=False, forceinline=True)
+def _repeats(values: np.ndarray, step: int) -> bool:
+    is_same = True
+    for channel in range(values.shape[1]):
+        is_same &= values[step, channel] == values[step - 1, channel]
+    return is_same
+
+
+@jit
+def constant_runs(values: np.ndarray, least: int) -> np.ndarray:
+    """The start and stop of each run of `least` or more equal steps. Most steps are never read."""
+    runs, count, probe = np.empty((len(values) // least, 2), np.int64), 0, least - 1
+    while probe < len(values):
+        start, stop = probe, probe + 1
+        while start > 0 and _repeats(values, start):
+            start -= 1
+        while start < probe and stop < len(values) and _repeats(values, stop):
+            stop += 1
+        if stop - start >= least:
+            runs[count, 0], runs[count, 1] = start, stop
+            count += 1
+        probe = stop + least - 2
+    return runs[:count]
