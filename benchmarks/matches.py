@@ -3,6 +3,7 @@
 import runpy
 import tempfile
 import tracemalloc
+from functools import partial
 from itertools import product
 from pathlib import Path
 from time import perf_counter
@@ -40,9 +41,10 @@ def fixed(peers, options):
     for name, recording, queries in cases(options):
         for window, query in product(WINDOWS, queries):
             radius = int(np.ceil(window * len(query)))
-            start = perf_counter()
-            _, distance = best_match(query, recording, radius)
+            scan = partial(best_match, query, recording, radius)
+            start, distance = perf_counter(), scan()[1]
             theirs = perf_counter() - start
+            theirs = min(theirs, seconds(scan)) if theirs < 1 else theirs
             ours = find_matches(query, recording, window=radius)
             np.testing.assert_allclose(ours.distances[0], distance, rtol=1e-5)
             one, ten = (
@@ -136,7 +138,7 @@ if __name__ == "__main__":
     arguments.add_argument(
         "--cascade", help="a Python file with best_match(query, recording, radius)"
     )
-    arguments.add_argument("--queries", type=int, default=2, help="for each recording and length")
+    arguments.add_argument("--queries", type=int, default=1, help="for each recording and length")
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
     peers = Peers(options.peers)

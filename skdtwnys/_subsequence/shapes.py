@@ -14,7 +14,7 @@ from skdtwnys._subsequence.signal import LARGEST_GROUP
 _OUTLINE_SEGMENTS = 128  # a power of two, so that `moving_moments` passes through their width
 # The groups, and the segments, that fit in a window. Each stage costs about four times the one
 # before, so those that rule out nothing waste little. None is a segment for each step.
-_LADDER = (16, 64), (16, 256), (16, None), (64, None), (256, None)
+_LADDER = (16, 256), (16, None), (64, None), (256, None)
 
 
 class Shape(NamedTuple):
