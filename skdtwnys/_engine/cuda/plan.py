@@ -6,7 +6,7 @@ from skdtwnys._engine.cuda.pieces import Piece
 from skdtwnys._engine.packed import lengths
 from skdtwnys._kernels.band import band
 from skdtwnys._kernels.cuda.warp import WARP
-from skdtwnys._kernels.cuda.wavefront import strip_height
+from skdtwnys._kernels.cuda.wavefront import patch_shape
 from skdtwnys._kernels.layout import Window
 
 _LONGEST = 2**30  # the kernel counts columns in 32 bits
@@ -17,7 +17,7 @@ _TEAM_SIZES = (1, 2, 4, 8, 16, 32)
 
 class Plan(NamedTuple):
     lanes: int  # in the team that computes one pair
-    borders: tuple[int, int, int]  # the shape: (blocks, columns, teams in a warp)
+    borders: tuple[int, int, int]  # the shape: (blocks, patches, a patch's width for each team)
 
 
 def plan(piece: Piece, window: Window, room: float) -> Plan:
@@ -34,17 +34,17 @@ def plan(piece: Piece, window: Window, room: float) -> Plan:
             f"device='cuda' takes series of up to {_LONGEST:,} steps; got {max(tallest, widest):,}."
         )
     low, high = band(n, m, window)
-    strip = strip_height(out.dtype, collection.channels)
+    strip, patch = patch_shape(out.dtype, collection.channels)
 
     def option(lanes: int) -> tuple[float, Plan]:
         teams, rows = WARP // lanes, lanes * strip
-        columns = widest if tallest > rows else 1
-        affordable = max(1, room / (columns * teams * out.itemsize))
+        patches = -(-widest // patch) if tallest > rows else 1
+        affordable = max(1, room / (patches * patch * teams * out.itemsize))
         blocks = int(min(-(-out.size // teams), _MOST_BLOCKS, affordable))
         turns = max(1, out.size / (teams * min(blocks, _BUSY_THREADS / WARP)))
         passes = -(-n // rows)
-        steps = passes * (min(m, rows + high - low) + lanes - 1)
+        steps = passes * (min(m, rows + high - low) + patch * (lanes - 1))
         border_traffic = 1 + (passes > 1) / lanes
-        return turns * steps * border_traffic, Plan(lanes, (blocks, columns, teams))
+        return turns * steps * border_traffic, Plan(lanes, (blocks, patches, teams * patch))
 
     return min(map(option, _TEAM_SIZES))[1]
