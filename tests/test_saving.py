@@ -19,6 +19,7 @@ from skdtwnys import (
     _saving,
 )
 from skdtwnys._search.approximate.vector_index import VectorIndex
+from skdtwnys._validation import options
 from skdtwnys.dynamics._filters.steady import SteadyFilter
 
 
@@ -94,6 +95,8 @@ def test_changed_defaults_do_not_reach_a_saved_model(version, pairs, monkeypatch
 def test_a_new_field_in_window_leaves_a_saved_index_in_use(version, monkeypatch):
     wider = namedtuple("Window", ["steps", "share", "slope"], defaults=[1.0])
     monkeypatch.setattr("skdtwnys._validation.options.Window", wider)
+    # Past the cache, which would hand this Window to later tests.
+    monkeypatch.setattr(options, "_usual_measure", options._usual_measure.__wrapped__)
     search = saved_cases(version)[0][0]
     assert search._usable_index(search._settings()).calibration
     assert not search.set_params(window=0.1)._usable_index(search._settings()).calibration
