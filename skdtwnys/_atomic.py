@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-_WRITERS = ("fit", "fit_predict", "fit_transform", "partial_fit", "set_params")
+_WRITERS = ("fit", "fit_predict", "fit_transform", "partial_fit", "remove", "set_params")
 _locks: dict[tuple[int, int], threading.Lock] = {}
 
 

@@ -52,6 +52,23 @@ def test_exact_search_equals_one_machine_ties_included():
     assert_same(spread.kneighbors(), DTWNeighbors(7, metric="ddtw", window=0).fit(X).kneighbors())
 
 
+def test_removal_subsets_and_scaling_equal_one_machine():
+    X = np.array(naive.walks(130, 8, 8))
+    spread = DaskDTWNeighbors(3, scale="series").fit(da.from_array(X[:100], chunks=(25, -1, -1)))
+    single = DTWNeighbors(3, scale="series").fit(X[:100])
+    for gone in ([3, 99], range(25, 50), range(50, 100, 3)):  # few, a whole shard, and many
+        spread.remove(gone), single.remove(gone)
+    spread.partial_fit(da.from_array(X[100:120])), single.partial_fit(X[100:120])
+    assert_array_equal(spread.indices_, single.indices_)
+    for among in (None, np.arange(120) % 2 == 0, [0, 1, 2, 3, 4, 30]):
+        assert_same(*(each.kneighbors(X[120:], among=among) for each in (spread, single)))
+        assert_same(*(each.kneighbors(among=among) for each in (spread, single)))
+        assert_same(*(each.neighbors_of([110, 0, 0], among=among) for each in (spread, single)))
+        assert_same(*(each.radius_neighbors(X[:5], among=among)[1] for each in (spread, single)))
+    with pytest.raises(ValueError, match="scale='channel' needs"):
+        spread.set_params(scale="channel").fit(da.from_array(X))
+
+
 def test_ragged_bags_can_be_added_to():
     X = naive.walks(90, 3, 20, channels=2)
     spread = DaskDTWNeighbors(4, window=0.2).fit(db.from_sequence(X[:60], npartitions=4))

@@ -102,6 +102,22 @@ def _search_from_4(state: State) -> State:
     return {"_index": state["_index"] | {"originals": None}}
 
 
+def _search_parameters_from_5(state: State) -> State:
+    return {"scale": None}
+
+
+def _search_from_5(state: State) -> State:
+    roster = {
+        "n_indices": state["n_samples_fit_"],
+        "indices": None,
+        "removed": np.zeros(0, np.int64),
+    }
+    return {
+        "_index": state["_index"] | {"roster": roster},
+        "_standardizer": {"per": None, "mean": None, "scale": None},
+    }
+
+
 def _embedding_from_2(state: State) -> State:
     return {"_is_bounded": False}
 
@@ -141,4 +157,5 @@ MIGRATIONS: dict[int, dict[str, Callable[[State], State]]] = {
     2: {"A_": _dynamics_from_2, "landmark_indices_": _embedding_from_2, "_index": _search_from_2},
     3: {"A_": _dynamics_from_3},
     4: {"A_": _dynamics_from_4, "metric": _metric_from_4, "_index": _search_from_4},
+    5: {"n_candidates": _search_parameters_from_5, "_index": _search_from_5},
 }

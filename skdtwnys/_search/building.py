@@ -1,11 +1,11 @@
-"""Build an index and grow it. Every choice here rests on counts, never on timings."""
+"""Build an index. Every choice here rests on counts, never on timings."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from skdtwnys._engine.packed import mean_length, shuffled_ids, take
+from skdtwnys._engine.packed import shuffled_ids, take
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._memory import check_memory
 from skdtwnys._progress import Advance, progress, silent
@@ -72,22 +72,6 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
     with progress(settings.verbose, "Calibrating", total) as advance:
         calibration = _calibrate(index, sketch, settings, sources, random, advance)
         return _adopt_if_faster(index, sketch, calibration, settings, held_out, advance)
-
-
-def grow_index(
-    index: Index, settings: Settings, series: Packed, random: np.random.RandomState
-) -> Index:
-    """Add series, to be scanned exactly: no calibration vouches for what may have drifted.
-
-    Building afresh at a fixed rate of growth bounds that scan, and keeps the cost amortised.
-    """
-    metric = settings.measure.metric
-    grown = index.extended(series, metric)
-    before, after = (metric.can_screen(each.collection.longest) for each in (index, grown))
-    reaches_embedding = index.built_size < SMALLEST_EMBEDDED <= len(grown.collection)
-    if len(grown.collection) >= 1.5 * index.built_size or reaches_embedding or before != after:
-        return build_index(settings, grown.stored, random)
-    return grown
 
 
 def _landmark_count(settings: Settings, n: int) -> int:
@@ -181,17 +165,7 @@ def _adopt_if_faster(
         return np.column_stack([recalls, examined, scanned])
 
     recall, examined, scanned = _over_probes(trial, index, settings, sources, advance).mean(axis=0)
-
-    # Work in cells. Abandoning leaves a scan half of each pair, and bounds a quarter; ranking a
-    # series costs about 30 cells, and a query's regressions about 2 million.
-    series, measure = index.collection.series, settings.measure
-    length = mean_length(series)
-    pair = measure.typical_cells(series, series)
-    share = 4 if measure.metric.has_envelope_bound else 2
-    scan = n * (
-        pair / share + 150 + 2 * length * series.channels if measure.backend.is_compiled else pair
-    )
-    walk = (len(sketch.landmarks) + examined) * pair + 30 * n + 2e6
+    walk, scan = index.work(settings.measure, len(sketch.landmarks) + examined, n)
     if walk + scanned * scan >= scan:
         return index
     return replace(index, calibration=calibration, recall=float(recall))

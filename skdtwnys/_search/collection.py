@@ -15,6 +15,7 @@ from skdtwnys._engine.precision import Unscreened
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._kernels.screening import TRUSTED, cutoffs_above, fill_error_bounds, fill_stand_ins
 from skdtwnys._search.growing import Growing
+from skdtwnys._search.roster import Roster, Subset
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,12 @@ class Collection:
             return measure, self.series
         return measure, Packed(self.stand_ins.array, self.offsets.array, len(self.centre))
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self, roster: Roster) -> dict[str, Any]:
+        offsets = self.offsets.array
         return {
-            "values": self.values.array,
-            "offsets": self.offsets.array,
-            "stand_ins": self.stand_ins and self.stand_ins.array,
+            "values": roster.blanked(self.values.array, offsets),
+            "offsets": offsets,
+            "stand_ins": self.stand_ins and roster.blanked(self.stand_ins.array, offsets),
             "centre": self.centre,
             "exponent": self.exponent,
             "shortest": self.shortest,
@@ -99,7 +101,14 @@ class Collection:
 class Screen:
     """A block of queries as a search compares them, and how far that can be from the truth."""
 
-    def __init__(self, collection: Collection, measure: Measure, queries: Packed) -> None:
+    def __init__(
+        self,
+        collection: Collection,
+        measure: Measure,
+        queries: Packed,
+        subset: Subset | None = None,
+    ) -> None:
+        self.subset = subset
         self.collection, self.exact_measure, self.exact_queries = collection, measure, queries
         self.measure, self.series = collection.screened(measure)
         if isinstance(self.measure, Unscreened):

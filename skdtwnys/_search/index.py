@@ -8,7 +8,7 @@ import numpy as np
 
 from skdtwnys._engine.measures import Measure
 from skdtwnys._engine.metrics.base import Metric
-from skdtwnys._engine.packed import count, section
+from skdtwnys._engine.packed import count, mean_length, section, take
 from skdtwnys._engine.schedule import run_blocks, spans, working_bytes
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._progress import Advance, progress
@@ -19,12 +19,15 @@ from skdtwnys._search.approximate.stopping import MOST_K
 from skdtwnys._search.collection import Collection, Screen
 from skdtwnys._search.growing import Growing
 from skdtwnys._search.matches import Goal, Matches
+from skdtwnys._search.roster import Roster, Subset
 from skdtwnys._search.scan import LEAST_CHUNK, brute_force, settle
 from skdtwnys._search.strategies import search_adaptively, search_exactly, search_shortlist
 from skdtwnys._validation import resolve_threads
 
 _BLOCK_QUERIES = 128
 _SMALL_JOB = 2**19  # cells
+_LEAST_RANKED, _LEAST_RANKED_SHARE = 1500, 1 / 8  # of a subset that is worth ranking
+_USUAL_WALK = 4  # first rounds
 
 
 class Settings(NamedTuple):
@@ -54,6 +57,7 @@ class Settings(NamedTuple):
 @dataclass(frozen=True)
 class Index:
     collection: Collection
+    roster: Roster
     sketch: Sketch | None = None
     hashes: np.ndarray | None = None  # of the series in the sketch
     calibration: Calibration | None = None  # None where the exact search is the better one
@@ -65,7 +69,9 @@ class Index:
     def of(cls, series: Packed, metric: Metric) -> Self:
         originals = (Growing(series.values), Growing(series.offsets)) if metric.prepares else None
         collection = Collection.of(metric.prepared(series))
-        return cls(collection, built_size=len(collection), originals=originals)
+        return cls(
+            collection, Roster(len(collection)), built_size=len(collection), originals=originals
+        )
 
     @property
     def stored(self) -> Packed:
@@ -81,13 +87,22 @@ class Index:
             values, offsets = originals
             new_offsets = series.offsets[1:] + len(values.array)
             originals = values.extended(series.values), offsets.extended(new_offsets)
-        return replace(self, collection=collection, originals=originals)
+        roster = self.roster.extended(count(series))
+        return replace(self, collection=collection, roster=roster, originals=originals)
+
+    def series_at(self, indices: np.ndarray) -> Packed:
+        return take(self.stored, self.roster.find(indices)[0])
+
+    @property
+    def remaining(self) -> Packed:
+        roster = self.roster
+        return take(self.stored, roster.remaining.rows) if len(roster.removed) else self.stored
 
     def for_another(self, metric: Metric) -> Index:
         """For a new metric or window, only the stored series are still of use."""
         if metric.prepares or self.originals:
-            return replace(Index.of(self.stored, metric), built_size=0)
-        return Index(self.collection)
+            return replace(Index.of(self.stored, metric), roster=self.roster, built_size=0)
+        return Index(self.collection, self.roster)
 
     def search(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
         if settings.n_candidates is not None and self.sketch is None:
@@ -96,22 +111,32 @@ class Index:
                 "fit again."
             )
 
+        subset = self.roster.subset(goal.among)
+        if subset is not None and not len(subset):
+            return Matches.none(count(queries), np.result_type(queries.values, self.stored.values))
+
         def answer(block: Packed, _: slice) -> Matches:
-            return self.answer(settings, block, goal)
+            return self.answer(settings, block, goal, subset)
 
         queries = settings.measure.metric.prepared(queries)
         with progress(settings.verbose, "Queries", count(queries)) as advance:
-            return Matches.collected(self.map_blocks(answer, settings, queries, advance))
+            found = Matches.collected(self.map_blocks(answer, settings, queries, advance))
+        return Matches(found.counts, self.roster.indices_of(found.ids), found.distances)
 
-    def answer(self, settings: Settings, queries: Packed, goal: Goal) -> Matches:
-        sketch, k, n = self.sketch, goal.k or MOST_K, len(self.collection)
-        series = self.collection.series
+    def answer(
+        self, settings: Settings, queries: Packed, goal: Goal, subset: Subset | None
+    ) -> Matches:
+        k, n, series = goal.k or MOST_K, len(self.collection), self.collection.series
+        sketch, size = self._sketch_for(subset, settings), n if subset is None else len(subset)
         # Screening a small job saves less than it costs. Its size depends on the batch, so it
         # may choose only between exact searches.
-        is_small = len(queries.values) * len(series.values) < _SMALL_JOB and not self.calibration
-        if settings.n_candidates is None and (is_small or n <= 2 * (goal.k or 0) + 24):
-            return brute_force(settings.measure, queries, series, goal)
-        screen = Screen(self.collection, settings.measure, queries)
+        cells = len(queries.values) * len(series.values) * size / n
+        is_small = cells < _SMALL_JOB and not (self.calibration and sketch)
+        is_shortlist = sketch is not None and settings.n_candidates is not None
+        if not is_shortlist and (is_small or size <= 2 * (goal.k or 0) + 24):
+            ids = np.arange(n) if subset is None else subset.rows
+            return brute_force(settings.measure, queries, series, ids, goal)
+        screen = Screen(self.collection, settings.measure, queries, subset)
         rule = self.calibration.rule(settings.recall, k) if self.calibration else None
         if sketch is not None and settings.n_candidates is not None and goal.k is not None:
             contenders = search_shortlist(screen, goal, sketch, settings.n_candidates)
@@ -120,10 +145,36 @@ class Index:
         else:
             return search_exactly(screen, goal, sketch)
         assert self.hashes is not None
-        rows, ids = copies(self.hashes, queries, k)
+        rows, ids = copies(self.hashes, queries, k, subset)
         if len(rows):
             contenders = np.union1d(contenders, rows * n + ids)
         return settle(screen, contenders, goal)
+
+    def _sketch_for(self, subset: Subset | None, settings: Settings) -> Sketch | None:
+        """A small subset is scanned: that is quick, and no calibration vouches for its ranking."""
+        if subset is None or self.sketch is None:
+            return self.sketch
+        embedded = len(self.sketch.features)
+        least = max(_LEAST_RANKED, embedded * _LEAST_RANKED_SHARE, settings.n_candidates or 0)
+        size = int(subset.rows.searchsorted(embedded))
+        if size < least or settings.n_candidates:
+            return None if size < least else self.sketch
+        pairs = len(self.sketch.landmarks) + _USUAL_WALK * self.sketch.first_round
+        walk, scan = self.work(settings.measure, pairs, size)
+        return self.sketch if walk < scan else None
+
+    def work(self, measure: Measure, walked: float, scanned: int) -> tuple[float, float]:
+        """In cells: of a walk that measures so many series, and of a scan of so many.
+
+        Abandoning leaves a scan half of each pair, and bounds a quarter. Ranking a series costs
+        about 30 cells, and a query's regressions about 2 million.
+        """
+        series = self.collection.series
+        pair = scanned_pair = measure.typical_cells(series, series)
+        if measure.backend.is_compiled:
+            share = 4 if measure.metric.has_envelope_bound else 2
+            scanned_pair = pair / share + 150 + 2 * mean_length(series) * series.channels
+        return walked * pair + 30 * len(self.collection) + 2e6, scanned * scanned_pair
 
     def map_blocks[Result](
         self,
@@ -161,13 +212,15 @@ class Index:
 
     def to_state(self) -> dict[str, Any]:
         return {
-            "collection": self.collection.to_state(),
+            "collection": self.collection.to_state(self.roster),
+            "roster": self.roster.to_state(),
             "sketch": self.sketch and self.sketch.to_state(),
             "hashes": self.hashes,
             "calibration": self.calibration and self.calibration.to_state(),
             "recall": self.recall,
             "built_size": self.built_size,
-            "originals": self.originals and [part.array for part in self.originals],
+            "originals": self.originals
+            and [self.roster.blanked(*self.stored[:2]), self.stored.offsets],
         }
 
     @classmethod
@@ -179,5 +232,12 @@ class Index:
         calibration = state["calibration"] and Calibration.from_state(state["calibration"])
         originals = state["originals"] and tuple(map(Growing, state["originals"]))
         return cls(
-            collection, sketch, hashes, calibration, state["recall"], state["built_size"], originals
+            collection,
+            Roster.from_state(state["roster"]),
+            sketch,
+            hashes,
+            calibration,
+            state["recall"],
+            state["built_size"],
+            originals,
         )

@@ -29,6 +29,7 @@ class Goal(NamedTuple):
 
     k: int | None
     radius: float | None = None
+    among: np.ndarray | None = None  # the indices that may be returned, ascending
 
     def with_room_for_self(self) -> Goal:
         return self._replace(k=self.k and self.k + 1)
@@ -40,6 +41,10 @@ class Matches(NamedTuple):
     counts: np.ndarray
     ids: np.ndarray
     distances: np.ndarray
+
+    @staticmethod
+    def none(n_queries: int, dtype: np.dtype) -> Matches:
+        return Matches(np.zeros(n_queries, np.int64), np.empty(0, np.int64), np.empty(0, dtype))
 
     @staticmethod
     def joined(parts: list[Matches]) -> Matches:

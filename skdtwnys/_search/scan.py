@@ -20,7 +20,9 @@ def scan(
     No neighbour may have a screened cost above its row's entry in `cutoffs`.
     """
     queries, series, measure = screen.queries, screen.series, screen.measure
-    n = count(series)
+    n, subset = count(series), screen.subset
+    # Positions in the subset, if there is one, or else in the collection.
+    at, end = (start, n) if subset is None else (int(subset.rows.searchsorted(start)), len(subset))
     cells = measure.typical_cells(queries, series)
     # A chunk stays in cache while the block of queries visits it.
     largest = int(
@@ -29,15 +31,16 @@ def scan(
             max(LEAST_CHUNK, 8 * measure.backend.block_cells / cells / len(rows)),
         )
     )
-    largest = min(largest, max(LEAST_CHUNK, (n - start) // 6))  # the cutoff tightens in between
+    largest = min(largest, max(LEAST_CHUNK, (end - at) // 6))  # the cutoff tightens in between
     # With no cutoff yet, a small first chunk finds one cheaply. With one of 0, it may be the last.
     is_informed = cutoffs.min() > 0 and cutoffs.max() < np.inf
     size = largest if is_informed else min(largest, max(128, 2 * (goal.k or 0)))
     best = np.empty((len(rows), 0), np.float32)
     places, ids, costs = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32)
 
-    while start < n:
-        chunk = np.arange(start, n if n - start < 2 * size else start + size)
+    while at < end:
+        stop = end if end - at < 2 * size else at + size
+        chunk = np.arange(at, stop) if subset is None else subset.rows[at:stop]
         block = measure.costs(queries, series, against_all(rows, chunk), cutoffs)
         if goal.k is not None and block.min() < np.inf:
             best = np.concatenate([best, block], axis=1)
@@ -48,11 +51,11 @@ def scan(
         hits = np.flatnonzero(block <= _as(block.dtype, cutoffs)[:, None])
         kept = costs <= cutoffs[places]
         places = np.concatenate([places[kept], hits // len(chunk)])
-        ids = np.concatenate([ids[kept], hits % len(chunk) + start])
+        ids = np.concatenate([ids[kept], chunk[hits % len(chunk)]])
         costs = np.concatenate([costs[kept], block.ravel()[hits]])
 
-        start, size = start + len(chunk), min(largest, 3 * size)
-        if goal.k is None or start == n:
+        at, start, size = stop, int(chunk[-1]) + 1, min(largest, 3 * size)
+        if goal.k is None or at == end:
             continue
         has_zeros = best.shape[1] == goal.k and not best[:, -1].all()
         if has_zeros or len(ids) > len(rows) * (2 * goal.k + 256):  # a crowd of ties
@@ -84,18 +87,23 @@ def settle(screen: Screen, contenders: np.ndarray, goal: Goal) -> Matches:
     counts = np.bincount(owners, minlength=count(queries))
     bounds = offsets_of(counts)
     lists = Lists(np.arange(len(counts)), ids, bounds[:-1], bounds[1:])
-    return _best_listed(screen.exact_measure, queries, series, lists, goal)
+    return _best_listed(true_distances(screen.exact_measure, queries, series, lists), lists, goal)
 
 
-def brute_force(measure: Measure, queries: Packed, series: Packed, goal: Goal) -> Matches:
-    lists = against_all(np.arange(count(queries)), np.arange(count(series)))
-    return _best_listed(measure, queries, series, lists, goal)
-
-
-def _best_listed(
-    measure: Measure, queries: Packed, series: Packed, lists: Lists, goal: Goal
+def brute_force(
+    measure: Measure, queries: Packed, series: Packed, ids: np.ndarray, goal: Goal
 ) -> Matches:
-    distances, counts = true_distances(measure, queries, series, lists), lists.stops - lists.starts
+    rows = np.arange(count(queries))
+    lists = against_all(rows, ids)
+    if measure.metric.is_symmetric and len(rows) > len(ids):  # they fill the lanes better
+        distances = true_distances(measure, series, queries, against_all(ids, rows)).T
+    else:
+        distances = true_distances(measure, queries, series, lists)
+    return _best_listed(distances, lists, goal)
+
+
+def _best_listed(distances: np.ndarray, lists: Lists, goal: Goal) -> Matches:
+    counts = lists.stops - lists.starts
     order = distances.argsort(axis=1, kind="stable")  # ids ascend, so ties stay in their order
     if goal.k is None:
         counts = np.minimum(counts, (distances <= goal.radius).sum(axis=1))

@@ -13,12 +13,14 @@ from distributed import Client, Future, as_completed, get_client
 from sklearn.utils import check_random_state
 
 from skdtwnys._atomic import atomic
-from skdtwnys._engine.packed import count, offsets_of, pack, section
+from skdtwnys._engine.packed import count, joined, pack, section
 from skdtwnys._engine.schedule import spans
+from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._progress import Advance, progress
 from skdtwnys._search.index import Settings
 from skdtwnys._search.matches import Goal, Matches
+from skdtwnys._search.roster import Roster
 from skdtwnys._validation import check_channels, distance_of, has_distance
 from skdtwnys.distributed._shards import (
     Summary,
@@ -26,6 +28,7 @@ from skdtwnys.distributed._shards import (
     chosen_series,
     own_series,
     search_shard,
+    shrink_shard,
     summarise,
 )
 from skdtwnys.neighbors._parameters import documented
@@ -38,6 +41,12 @@ class _Held(NamedTuple):
     shard: Future
     summary: Summary
     distance: tuple[Any, ...]
+    first_index: int
+
+    def own(self, indices: np.ndarray) -> np.ndarray:
+        """Those of some ascending indices that are this shard's, as it numbers them."""
+        ends = indices.searchsorted([self.first_index, self.first_index + self.summary.n_indices])
+        return indices[slice(*ends)] - self.first_index
 
 
 @atomic
@@ -75,6 +84,12 @@ class DaskDTWNeighbors(Search):
         -------
         self : DaskDTWNeighbors
         """
+        if self.scale == "channel":
+            raise ValueError(
+                "scale='channel' needs all the series in one place. Standardise the Dask array "
+                "and the queries yourself, or use scale='series'."
+            )
+        self._standardizer, self._whole_roster = Standardizer(self.scale), Roster(0)
         return self._add(X, [])
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -90,7 +105,7 @@ class DaskDTWNeighbors(Search):
         -------
         self : DaskDTWNeighbors
         """
-        return self._add(X, getattr(self, "_shards", []))
+        return self._add(X, self._shards) if self.__sklearn_is_fitted__() else self.fit(X)
 
     def _settings(self, n_neighbors: int | None = None) -> Settings:
         return self._portable_settings(n_neighbors)  # each worker resolves device and n_jobs
@@ -104,19 +119,43 @@ class DaskDTWNeighbors(Search):
         names = held[0].summary.channel_names if held else None
         build = dask.delayed(build_shard, pure=False)
         quiet = dask.delayed(settings._replace(verbose=False), traverse=False)
+        per = self._standardizer.per
         shards = client.compute(
-            [build(block, at, quiet, seeds[at], names) for at, block in enumerate(blocks)]
+            [build(block, at, quiet, seeds[at], names, per) for at, block in enumerate(blocks)]
         )
         with _cancelled_on_failure(client, shards):
             reports = client.map(summarise, shards)
             with progress(self.verbose, "Shards", len(shards)) as advance:
                 for _ in as_completed(reports, with_results=True):
                     advance(1)
-            built = zip(shards, client.gather(reports), strict=True)
-            self._adopt(held + [_Held(*pair, distance_of(self)) for pair in built if pair[1]])
+            held, roster = list(held), self._roster
+            for shard, summary in zip(shards, client.gather(reports), strict=True):
+                if summary:
+                    held.append(_Held(shard, summary, distance_of(self), roster.n_indices))
+                    roster = roster.extended(summary.n_indices)
+            self._adopt(held, roster)
         return self
 
-    def _adopt(self, held: list[_Held]) -> None:
+    def _remove(self, indices: np.ndarray) -> None:
+        settings, held = self._settings()._replace(verbose=False), []
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        with self._client() as client:
+            for each in self._shards:
+                if not len(own := each.own(indices)):
+                    held.append(each)
+                elif len(own) < each.summary.size:  # an empty shard is let go
+                    stale = not has_distance(self, each.distance)
+                    shard = client.submit(shrink_shard, each.shard, own, settings, seed, stale)
+                    held.append(each._replace(shard=shard, distance=distance_of(self)))
+            reports = client.gather(client.map(summarise, [each.shard for each in held]))
+        held = [each._replace(summary=report) for each, report in zip(held, reports, strict=True)]
+        self._adopt(held, self._roster.without(indices))
+
+    @property
+    def _roster(self) -> Roster:
+        return self._whole_roster
+
+    def _adopt(self, held: list[_Held], roster: Roster) -> None:
         if not held:
             raise ValueError("X is empty: 0 sample(s) while a minimum of 1 is required.")
         summaries = [each.summary for each in held]
@@ -136,23 +175,18 @@ class DaskDTWNeighbors(Search):
             self.n_features_in_ = self._table_width
         self.n_channels_in_, self._channel_names = first.channels, first.channel_names
         self.recall_ = float(np.average([summary.recall for summary in summaries], weights=sizes))
-        self._shards, self.n_samples_fit_ = held, sum(sizes)
+        self._shards, self._whole_roster, self.n_samples_fit_ = held, roster, roster.n_indices
 
-    @property
-    def _first_ids(self) -> np.ndarray:
-        return offsets_of(np.array([each.summary.size for each in self._shards]))[:-1]
-
-    def _stored(self, ids: np.ndarray) -> list[np.ndarray]:
-        first_ids = self._first_ids
-        owners = first_ids.searchsorted(ids, side="right") - 1
+    def _stored(self, indices: np.ndarray) -> Packed:
+        distinct, places = np.unique(indices, return_inverse=True)
         with self._client() as client:
             tasks = [
-                client.submit(
-                    chosen_series, self._shards[at].shard, ids[owners == at] - first_ids[at]
-                )
-                for at in np.unique(owners)
+                client.submit(chosen_series, each.shard, own)
+                for each in self._shards
+                if len(own := each.own(distinct))
             ]
-            return [series for task in tasks for series in task.result()]
+            found = [series.ravel() for task in tasks for series in task.result()]
+        return joined([found[at] for at in places], self.n_channels_in_)
 
     @contextmanager
     def _client(self) -> Iterator[Client]:
@@ -165,7 +199,7 @@ class DaskDTWNeighbors(Search):
             raise
 
     def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
-        total = (count(queries) if queries else self.n_samples_fit_) * len(self._shards)
+        total = (count(queries) if queries else len(self._roster)) * len(self._shards)
         quiet = settings._replace(verbose=False)
         with self._client() as client, progress(settings.verbose, "Queries × shards", total) as bar:
             blocks = self._query_blocks(client, queries)
@@ -174,9 +208,11 @@ class DaskDTWNeighbors(Search):
     def _answer(self, block: Future, settings: Settings, goal: Goal, advance: Advance) -> Matches:
         widen = not all(each.summary.is_float32 for each in self._shards)
         first_ids = {}
-        for (shard, _, distance), start in zip(self._shards, self._first_ids, strict=True):
-            arguments = shard, block, settings, goal, not has_distance(self, distance), widen
-            first_ids[block.client.submit(search_shard, *arguments, pure=False)] = start
+        for each in self._shards:
+            own = goal if goal.among is None else goal._replace(among=each.own(goal.among))
+            stale = not has_distance(self, each.distance)
+            arguments = each.shard, block, settings, own, stale, widen
+            first_ids[block.client.submit(search_shard, *arguments, pure=False)] = each.first_index
         best: list[Matches] = []
         with _cancelled_on_failure(block.client, list(first_ids)):
             for task in as_completed(list(first_ids)):
@@ -192,7 +228,7 @@ class DaskDTWNeighbors(Search):
             for span in spans(count(queries), _QUERY_BLOCK):
                 yield client.submit(pack, *section(queries, *span), pure=False)
             return
-        for shard, summary, _ in self._shards:
+        for shard, summary, *_ in self._shards:
             for span in spans(summary.size, _QUERY_BLOCK):
                 yield client.submit(own_series, shard, *span)
 
@@ -222,7 +258,7 @@ def _blocks_of(X: Any) -> list[Any]:
 def _check_not_lost(held: list[_Held]) -> None:
     lost = sum(
         shard.client is None or shard.client.status != "running" or shard.cancelled()
-        for shard, _, _ in held
+        for shard, *_ in held
     )
     if lost:
         raise RuntimeError(

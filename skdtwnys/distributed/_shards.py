@@ -1,13 +1,15 @@
 """The tasks that run on workers. Each depends only on its arguments, so Dask can redo it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skdtwnys._engine.packed import astype, pack, section, unpack
+from skdtwnys._engine.packed import astype, pack, take, unpack
+from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._search.building import build_index
+from skdtwnys._search.changing import shrink_index
 from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal, Matches
 from skdtwnys._validation import read_collection
@@ -27,7 +29,8 @@ class Shard:
 class Summary(NamedTuple):
     """All that the client learns of a shard."""
 
-    size: int
+    n_indices: int
+    size: int  # of the series that remain
     channels: int
     is_float32: bool
     recall: float
@@ -36,14 +39,28 @@ class Summary(NamedTuple):
 
 
 def build_shard(
-    block: Any, number: int, settings: Settings, seed: int, channel_names: list[str] | None
+    block: Any,
+    number: int,
+    settings: Settings,
+    seed: int,
+    channel_names: list[str] | None,
+    per: str | None,
 ) -> Shard | None:
     block = block if isinstance(block, np.ndarray) else list(block)
     if not len(block):
         return None
     reading = read_collection(block, f"block {number} of X", channel_names=channel_names)
-    index = build_index(settings.on_this_machine(), reading.series, np.random.RandomState(seed))
+    series = Standardizer(per).applied(reading.series)
+    index = build_index(settings.on_this_machine(), series, np.random.RandomState(seed))
     return Shard(index, reading.channel_names, reading.table_width)
+
+
+def shrink_shard(
+    shard: Shard, indices: np.ndarray, settings: Settings, seed: int, stale: bool
+) -> Shard:
+    index = shard.index.for_another(settings.measure.metric) if stale else shard.index
+    random = np.random.RandomState(seed)
+    return replace(shard, index=shrink_index(index, settings.on_this_machine(), indices, random))
 
 
 def summarise(shard: Shard | None) -> Summary | None:
@@ -52,7 +69,8 @@ def summarise(shard: Shard | None) -> Summary | None:
     index, series = shard.index, shard.index.stored
     is_float32 = series.values.dtype == np.float32
     return Summary(
-        len(index.collection),
+        index.roster.n_indices,
+        len(index.roster),
         series.channels,
         is_float32,
         index.recall,
@@ -62,11 +80,11 @@ def summarise(shard: Shard | None) -> Summary | None:
 
 
 def own_series(shard: Shard, start: int, stop: int) -> Packed:
-    return section(shard.index.stored, start, stop)
+    return take(shard.index.stored, shard.index.roster.remaining.rows[start:stop])
 
 
 def chosen_series(shard: Shard, ids: np.ndarray) -> list[np.ndarray]:
-    return unpack(shard.index.stored, ids)
+    return unpack(shard.index.series_at(ids))
 
 
 def search_shard(

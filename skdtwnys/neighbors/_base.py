@@ -9,19 +9,26 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from skdtwnys._engine.packed import count, unpack
+from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._saving import Part
-from skdtwnys._search.building import build_index, grow_index
+from skdtwnys._search.building import build_index
+from skdtwnys._search.changing import grow_index, shrink_index
 from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal, Matches
+from skdtwnys._search.roster import Roster
 from skdtwnys._tables.named import named
 from skdtwnys._validation import distance_of, has_distance, read_for_fit, read_like_fit
 from skdtwnys.distances import alignment, alignments
 from skdtwnys.neighbors._queries import NearestQueries
+from skdtwnys.neighbors._selections import read_remaining
 
 
 class NeighborsBase(NearestQueries):
-    _saved_parts: ClassVar[Mapping[str, type[Part]]] = {"_index": Index}
+    _saved_parts: ClassVar[Mapping[str, type[Part]]] = {
+        "_index": Index,
+        "_standardizer": Standardizer,
+    }
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Store a copy of the series, and build the index if they are many.
@@ -39,10 +46,11 @@ class NeighborsBase(NearestQueries):
         """
         settings = self._settings()
         self._check_own_parameters()
-        series = read_for_fit(self, X, y, copy=True).series
+        series = read_for_fit(self, X, y, copy=self.scale is None).series
+        self._standardizer = Standardizer.of(self.scale, series)
         self._store_targets(y, count(series), append=False)
         random = check_random_state(self.random_state)
-        self._adopt(build_index(settings, series, random))
+        self._adopt(build_index(settings, self._standardizer.applied(series), random))
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -71,7 +79,10 @@ class NeighborsBase(NearestQueries):
             self._table_width: int | None = None
         self._store_targets(y, count(reading.series), append=True)
         random = check_random_state(self.random_state)
-        self._adopt(grow_index(self._usable_index(settings), settings, reading.series, random))
+        series = self._standardizer.applied(reading.series)
+        index = grow_index(self._usable_index(settings), settings, series, random)
+        self._keep_targets(self._roster.extended(count(series)), index.roster)
+        self._adopt(index)
         return self
 
     def get_series(self, indices: ArrayLike) -> Any:
@@ -85,20 +96,14 @@ class NeighborsBase(NearestQueries):
         Returns
         -------
         series : ndarray of shape (length, channels) for an int; otherwise a list of them
+            In their own units, except that ``scale="series"`` keeps only the standardised values.
         """
         check_is_fitted(self)
-        ids = np.asarray(indices)
-        if ids.ndim > 1:
-            raise ValueError(f"indices must be one index or a row of them; got shape {ids.shape}.")
-        valid = ids.dtype.kind in "iu" and ((ids >= 0) & (ids < self.n_samples_fit_)).all()
-        if not (valid or ids.size == 0):
-            raise ValueError(
-                f"Stored series have indices from 0 to {self.n_samples_fit_ - 1}; got {indices!r}."
-            )
-        found = [series.copy() for series in self._stored(ids.astype(np.int64).ravel())]
+        stored = self._stored(read_remaining(indices, self._roster))
+        found = list(map(self._standardizer.restored, unpack(stored)))
         if self._channel_names:
             found = [named(series, self._channel_names, None, None) for series in found]
-        return found if ids.ndim else found[0]
+        return found if np.ndim(indices) else found[0]
 
     def align(self, query: ArrayLike, index: ArrayLike) -> tuple[Any, Any]:
         """Show why a query matched stored series: their alignment, under the search's own metric.
@@ -117,12 +122,16 @@ class NeighborsBase(NearestQueries):
             :func:`~skdtwnys.distances.alignment`.
         distance : float, or ndarray of shape (n_series,)
         """
-        neighbors = self.get_series(np.atleast_1d(index))
-        (query,) = unpack(read_like_fit(self, [query]).series)
+        neighbors, query = self._as_compared(index, query)
         options = {name: getattr(self, name) for name in ("metric", "metric_params", "window")}
         if np.ndim(index):
             return alignments(query, neighbors, n_jobs=self.n_jobs, **options)
         return alignment(query, neighbors[0], **options)
+
+    def _as_compared(self, indices: Any, query: Any) -> tuple[list[np.ndarray], np.ndarray]:
+        check_is_fitted(self)
+        stored = unpack(self._stored(read_remaining(indices, self._roster)))
+        return stored, unpack(self._standardizer.applied(read_like_fit(self, [query]).series))[0]
 
     def _check_own_parameters(self) -> None:
         """Check the parameters that a subclass adds."""
@@ -130,18 +139,31 @@ class NeighborsBase(NearestQueries):
     def _store_targets(self, y: Any, n_series: int, append: bool) -> None:
         """Keep y, if a subclass needs it."""
 
+    def _keep_targets(self, before: Roster, after: Roster) -> None:
+        """Drop the targets of rows that an index has dropped, if a subclass has any."""
+
+    def _remove(self, indices: np.ndarray) -> None:
+        settings, random = self._settings(), check_random_state(self.random_state)
+        index = shrink_index(self._usable_index(settings), settings, indices, random)
+        self._keep_targets(self._roster, index.roster)
+        self._adopt(index)
+
+    @property
+    def _roster(self) -> Roster:
+        return self._index.roster
+
     def _adopt(self, index: Index) -> None:
         self._index, self._fitted_distance = index, distance_of(self)
-        self.n_samples_fit_, self.recall_ = len(index.collection), index.recall
+        self.n_samples_fit_, self.recall_ = index.roster.n_indices, index.recall
 
     def _usable_index(self, settings: Settings) -> Index:
         if has_distance(self, self._fitted_distance):
             return self._index
         return self._index.for_another(settings.measure.metric)
 
-    def _stored(self, ids: np.ndarray) -> list[np.ndarray]:
-        return unpack(self._index.stored, ids)
+    def _stored(self, indices: np.ndarray) -> Packed:
+        return self._index.series_at(indices)
 
     def _search(self, settings: Settings, queries: Packed | None, goal: Goal) -> Matches:
         index = self._usable_index(settings)
-        return index.search(settings, queries or index.stored, goal)
+        return index.search(settings, queries or index.remaining, goal)

@@ -33,6 +33,9 @@ metric_params : dict or None, default=None
     The metric's parameters, such as ``{"c": 0.5}`` for ``"msm"``.
 window : int, float or None, default=None
     Sakoe-Chiba radius, as in :func:`~skdtwnys.distances.dtw`.
+scale : {None, "series", "channel"}, default=None
+    Standardise the stored series and every query, as :class:`~skdtwnys.preprocessing.SeriesScaler`
+    does with this value of `per`.
 n_jobs : int or None, default=None
     Threads. None is one, and -1 is all cores.
 device : {"cpu", "cuda"}, default="cpu"
@@ -47,7 +50,9 @@ recall_ : float
     Recall measured during `fit`, on series that played no part in the calibration. It is 1.0
     where the search is exact.
 n_samples_fit_ : int
-    Series stored.
+    Series ever stored, which is the next index. Removed ones count.
+indices_ : ndarray of shape (n_remaining,)
+    Indices of the series that have not been removed, ascending.
 n_channels_in_ : int
     Channels of the stored series.
 n_features_in_ : int
@@ -78,6 +83,7 @@ class SearchParameters(Estimator):
     metric: str | Callable[[np.ndarray, np.ndarray], float] = "dtw"
     metric_params: dict[str, Any] | None = None
     window: int | float | None = None
+    scale: str | None = None
     n_jobs: int | None = None
     device: str = "cpu"
     random_state: int | np.random.RandomState | None = None
@@ -97,6 +103,8 @@ class SearchParameters(Estimator):
         if self.n_candidates is not None and self.n_candidates < k:
             raise ValueError(f"n_candidates={self.n_candidates} is fewer than n_neighbors={k}.")
         check_choice("method", self.method, ("mds", "le"))
+        if self.scale is not None:
+            check_choice("scale", self.scale, ("series", "channel"))
         check_count("n_components", self.n_components, also=["auto"])
         check_count("n_landmarks", self.n_landmarks, also=["auto"])
         return Settings(

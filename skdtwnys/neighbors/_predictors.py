@@ -18,6 +18,7 @@ from skdtwnys._memory import check_memory
 from skdtwnys._parameters import check_choice
 from skdtwnys._saving import Part
 from skdtwnys._search.growing import Growing
+from skdtwnys._search.roster import Roster
 from skdtwnys._validation import check_pairing, read_like_fit
 from skdtwnys._validation.numbers import to_floats, to_labels
 from skdtwnys.neighbors._base import NeighborsBase
@@ -34,6 +35,17 @@ class _WithTargets(NeighborsBase):
         **NeighborsBase._saved_parts,
         "_targets": Growing,
     }
+
+    def _keep_targets(self, before: Roster, after: Roster) -> None:
+        if after.n_rows < before.n_rows:
+            rows = before.find(after.indices_of(np.arange(after.n_rows)))[0]
+            self._targets = Growing(self._targets.array[rows])
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "_targets" in state:
+            state["_targets"] = self._roster.blanked(state["_targets"])
+        return state
 
 
 @dataclass(eq=False, repr=False)
@@ -70,10 +82,10 @@ class Predictor(_WithTargets):
                 f"y has shape {y.shape}, but the targets so far have {self._targets.array.shape}."
             )
 
-    def _votes(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _votes(self, X: Any, among: Any) -> tuple[np.ndarray, np.ndarray]:
         """The neighbours' targets, and weights that sum to one for each query."""
         self._check_own_parameters()
-        distances, ids = self.kneighbors(X)
+        distances, ids = self.kneighbors(X, among=among)
         if callable(self.weights):
             weights = np.asarray(self.weights(distances), dtype=np.float64)
             if weights.shape != ids.shape or not np.isfinite(weights).all() or weights.min() < 0:
@@ -85,7 +97,8 @@ class Predictor(_WithTargets):
             weights = np.ones(ids.shape)
             if self.weights == "distance":  # exact matches share all the weight
                 np.divide(distances[:, :1], distances, out=weights, where=distances > 0)
-        return self._targets.array[ids], weights / weights.sum(axis=1, keepdims=True)
+        targets = self._targets.array[self._roster.find(ids)[0]]
+        return targets, weights / weights.sum(axis=1, keepdims=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -147,19 +160,21 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
             self._admit(list(classes) if self._is_multi_output else [classes])
         return self
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, *, among: Any = None) -> Any:
         """Each class's share of the vote.
 
         Parameters
         ----------
         X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
             None predicts each stored series from the others.
+        among : array-like of bool or int, or None, default=None
+            A mask of length `n_samples_fit_`, or indices. Only these series can be neighbours.
 
         Returns
         -------
         shares : ndarray of shape (n_queries, n_classes), or a list of them for several outputs
         """
-        codes, weights = self._votes(X)
+        codes, weights = self._votes(X, among)
         n_classes = sum(map(len, self._class_lists))
         what = f"Shares of {n_classes:,} classes for each of {len(codes):,} series"
         check_memory(8 * n_classes * len(codes), what, "Ask in batches, or use predict.")
@@ -167,19 +182,21 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
         shares = [_shares(codes[:, :, output], weights, classes) for output, classes in outputs]
         return shares if self._is_multi_output else shares[0]
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, among: Any = None) -> np.ndarray:
         """The class with the most votes.
 
         Parameters
         ----------
         X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
             None predicts each stored series from the others.
+        among : array-like of bool or int, or None, default=None
+            A mask of length `n_samples_fit_`, or indices. Only these series can be neighbours.
 
         Returns
         -------
         labels : ndarray of shape (n_queries,) or (n_queries, n_outputs)
         """
-        codes, weights = self._votes(X)
+        codes, weights = self._votes(X, among)
         labels = []
         for output, classes in enumerate(self._class_lists):
             blocks = spans(len(codes), 1 + _BLOCK_SHARES // len(classes))
@@ -260,19 +277,21 @@ class DTWNeighborsRegressor(RegressorMixin, Predictor):
 
     __module__ = "skdtwnys"
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, among: Any = None) -> np.ndarray:
         """The weighted mean of the neighbours' targets.
 
         Parameters
         ----------
         X : array-like of shape (n_queries, length[, channels]), sequence of series, or None
             None predicts each stored series from the others.
+        among : array-like of bool or int, or None, default=None
+            A mask of length `n_samples_fit_`, or indices. Only these series can be neighbours.
 
         Returns
         -------
         targets : ndarray of shape (n_queries,) or (n_queries, n_outputs)
         """
-        return np.einsum("qk...,qk->q...", *self._votes(X))
+        return np.einsum("qk...,qk->q...", *self._votes(X, among))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The R² of :meth:`predict`, weighted by `sample_weight`."""

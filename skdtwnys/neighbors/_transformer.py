@@ -44,13 +44,15 @@ class DTWNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     _: KW_ONLY
     mode: str = "distance"
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any, *, among: Any = None) -> Any:
         """Link each series to its nearest stored series.
 
         Parameters
         ----------
         X : array-like of shape (n_series, length[, channels]), or a sequence of series
             Lengths may differ. Trailing NaN is padding.
+        among : array-like of bool or int, or None, default=None
+            A mask of length `n_samples_fit_`, or indices. Only these series can be neighbours.
 
         Returns
         -------
@@ -60,7 +62,7 @@ class DTWNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         settings = self._settings()
         if self.mode == "distance":
             settings = settings.with_room_for_self()
-        return self._graph(self._nearest(X, settings, settings.k), self.mode)
+        return self._graph(self._nearest(X, settings, among), self.mode)
 
     @property
     def _n_features_out(self) -> int:

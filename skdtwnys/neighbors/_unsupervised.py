@@ -33,8 +33,7 @@ class Search(RadiusQueries):
         settings = self._settings()
         exact = settings._replace(recall=1.0, n_candidates=None)
         truth, found = (
-            self._nearest(X, how, settings.k).distances.reshape(-1, settings.k)
-            for how in (exact, settings)
+            self._nearest(X, how).distances.reshape(-1, settings.k) for how in (exact, settings)
         )
         return neighbor_recall(truth, found)
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from skdtwnys._atomic import atomic
 from skdtwnys._base import Estimator
 from skdtwnys._engine.packed import lengths
-from skdtwnys._kernels.moments import moments, rounding_of, standardise
+from skdtwnys._engine.standardizing import Standardizer, channel_moments
 from skdtwnys._parameters import check_choice
 from skdtwnys._tables.named import named, named_pieces
 from skdtwnys._validation import Reading, read_for_fit, read_like_fit
@@ -67,10 +67,7 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         self : SeriesScaler
         """
         check_choice("per", self.per, ("series", "channel"))
-        values, offsets, channels = read_for_fit(self, X, y).series
-        (self.mean_,), (self.scale_,) = moments(
-            values, offsets[[0, -1]], channels, rounding_of(values.dtype)
-        )
+        self.mean_, self.scale_ = channel_moments(read_for_fit(self, X, y).series)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -88,15 +85,7 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         check_is_fitted(self)
         check_choice("per", self.per, ("series", "channel"))
         reading = read_like_fit(self, X)
-        values, groups, channels = reading.series
-        if self.per == "series":
-            groups = groups.copy()
-            means, scales = moments(values, groups, channels, rounding_of(values.dtype))
-        else:
-            groups, means, scales = groups[[0, -1]], np.array([self.mean_]), np.array([self.scale_])
-        return self._shaped(
-            standardise(values, groups, means, scales, rounding_of(values.dtype)), reading, X
-        )
+        return self._shaped(self._standardizer.values_of(reading.series), reading, X)
 
     def inverse_transform(self, X: Any) -> Any:
         """Bring standardised series back to their units. It needs ``per="channel"``.
@@ -118,8 +107,12 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
             )
         reading = read_like_fit(self, X)
         values, _, channels = reading.series
-        restored = values.reshape(-1, channels) * self.scale_ + self.mean_
-        return self._shaped(restored.astype(values.dtype, copy=False).ravel(), reading, X)
+        restored = self._standardizer.restored(values.reshape(-1, channels))
+        return self._shaped(restored.ravel(), reading, X)
+
+    @property
+    def _standardizer(self) -> Standardizer:
+        return Standardizer(self.per, self.mean_, self.scale_)
 
     def _shaped(self, values: np.ndarray, reading: Reading, X: Any) -> Any:
         """Give new values the form and the names of X."""

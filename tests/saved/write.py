@@ -47,7 +47,9 @@ def examples():
             None,
         ),
     ]
-    return fitted(cases)
+    scaled = sk.DTWNeighborsRegressor(2, scale="channel", n_candidates=12, **small)
+    scaled.fit(ragged[4:], np.arange(30)).remove(range(0, 30, 4)).remove([1, 2])
+    return [*fitted(cases), (scaled, "predict", ragged[:4], scaled.predict(ragged[:4]))]
 
 
 def large_examples():

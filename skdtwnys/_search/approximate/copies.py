@@ -4,6 +4,7 @@ import numpy as np
 
 from skdtwnys._engine.packed import count, hashes
 from skdtwnys._kernels.layout import Packed
+from skdtwnys._search.roster import Subset, places_in
 
 
 def hash_table(series: Packed, n: int) -> np.ndarray:
@@ -11,14 +12,20 @@ def hash_table(series: Packed, n: int) -> np.ndarray:
     return np.sort(hashes(series, n) & ~_id_mask(n) | np.arange(n, dtype=np.uint64))
 
 
-def copies(table: np.ndarray, queries: Packed, most: int) -> tuple[np.ndarray, np.ndarray]:
+def copies(
+    table: np.ndarray, queries: Packed, most: int, subset: Subset | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a query and a stored series with the same hash: the `most` earliest for each."""
     own, mask = hashes(queries, count(queries)), _id_mask(len(table))
     starts, stops = table.searchsorted(own & ~mask), table.searchsorted(own | mask, "right")
     if not np.count_nonzero(stops > starts):
         return starts[:0], starts[:0]
-    rows, ranks = (np.arange(most) < (stops - starts)[:, None]).nonzero()
-    return rows, (table[starts[rows] + ranks] & mask).astype(np.int64)
+    if subset is None:
+        rows, ranks = (np.arange(most) < (stops - starts)[:, None]).nonzero()
+        return rows, (table[starts[rows] + ranks] & mask).astype(np.int64)
+    every = ((table[a:b] & mask).astype(np.int64) for a, b in zip(starts, stops, strict=True))
+    found = [ids[places_in(subset.rows, ids)[1]][:most] for ids in every]
+    return np.arange(len(found)).repeat(list(map(len, found))), np.concatenate(found)
 
 
 def _id_mask(n: int) -> np.uint64:

@@ -7,6 +7,7 @@ from skdtwnys._kernels.ranking.pools import fill_pools, take_best
 from skdtwnys._search.approximate.sketch import Sketch
 from skdtwnys._search.approximate.vector_index import has_faiss
 from skdtwnys._search.collection import spread_ids
+from skdtwnys._search.roster import Subset
 
 _SAMPLE_RANK = 48  # a pool ends at this rank of a sample, which fixes its size to about 15%
 _HIGHEST_SCORE = 1e29
@@ -15,14 +16,21 @@ _EVERY_SERIES = np.empty((1, 0), np.int64)
 
 class Ranking:
     def __init__(
-        self, sketch: Sketch, own_features: np.ndarray, weights: np.ndarray, skip: np.ndarray | None
+        self,
+        sketch: Sketch,
+        own_features: np.ndarray,
+        weights: np.ndarray,
+        skip: np.ndarray | None,
+        subset: Subset | None,
     ) -> None:
         self.weights, self.own_features = weights, own_features
         self._features, self._tiles = sketch.features, sketch.tiles
         self._vector_index = sketch.vector_index if has_faiss() else None
         self._taken = np.zeros((len(weights), len(self._features) // 64 + 1), np.int64)
+        if subset is not None:
+            self._taken[:] = subset.barred[: self._taken.shape[1]]
         if skip is not None:
-            self._taken[np.arange(len(weights)), skip >> 6] = 1 << (skip & 63)
+            self._taken[np.arange(len(weights)), skip >> 6] |= 1 << (skip & 63)
         self._no_ceilings = np.full(len(weights), _HIGHEST_SCORE)
         self._sample: np.ndarray | None = None
         self.depth = 0.0  # how many of the best series the pools were drawn from

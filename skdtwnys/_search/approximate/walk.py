@@ -27,7 +27,7 @@ class Walk:
         size, self._n = count(screen.queries), len(sketch.features)
         own_features = sketch.place(screen.measure, screen.queries, screen.series)
         self._guesses = sketch.projection.weights(own_features)
-        self._ranking = Ranking(sketch, own_features, self._guesses.copy(), skip)
+        self._ranking = Ranking(sketch, own_features, self._guesses.copy(), skip, screen.subset)
         self._is_scored = self._has_final_pool = False
         self.offsets, self.spreads = np.zeros(size), np.zeros(size)
         # No stored series, and so no calibration, vouches for a query of a quite different length.
