@@ -1,6 +1,5 @@
 """find_matches beside the scalar cascade and the peers, its growth, and what it finds in an ECG."""
 
-import runpy
 import tempfile
 import tracemalloc
 from functools import partial
@@ -9,6 +8,9 @@ from pathlib import Path
 from time import perf_counter
 
 from common import Peers, geometric_mean, header, np, parser, row, seconds, walks
+
+# isort: split
+from cascade import best_match
 
 from skdtwnys.subsequence import find_matches
 
@@ -34,7 +36,6 @@ def cases(options):
 
 
 def fixed(peers, options):
-    best_match = runpy.run_path(options.cascade)["best_match"]
     best_match(np.arange(9.0), walks(1, 99)[0], 1)
     header("recording", "query", *(f"window={window}" for window in WINDOWS))
     ratios, tens = [], []
@@ -135,9 +136,6 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (fixed, free, growth, heartbeats)}
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", default=parts, choices=parts)
-    arguments.add_argument(
-        "--cascade", help="a Python file with best_match(query, recording, radius)"
-    )
     arguments.add_argument("--queries", type=int, default=1, help="for each recording and length")
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()

@@ -1,6 +1,9 @@
-"""kneighbors on real data, k=10, beside our exact mode, our full scan and the fastest peer."""
+"""kneighbors on real data, k=10, beside our exact mode, our scan, the cascade and the peers."""
 
 from common import Peers, geometric_mean, header, hold_out, load, np, parser, row, seconds
+
+# isort: split
+from cascade import searcher
 
 from skdtwnys import DTWNeighbors
 from skdtwnys.distances import pairwise_dtw
@@ -25,18 +28,25 @@ def measure(peers, name, X, Q, window):
     lone = seconds(one_at_a_time, default, Q)
     scan = seconds(pairwise_dtw, Q[:32], X, window=window) / 32
     peer, theirs = peers.fastest("search", X, Q, 10, window)
+    repaid = f"{fitting / (sure - fast) * len(Q):,.0f}" if sure > fast else "never"
+    over_cascade = np.nan, np.nan
+    if X.ndim == 2:
+        cascade = searcher(X, int(np.ceil((window or 1) * X.shape[1])))
+        np.testing.assert_allclose(cascade(Q[:3], 10), exact.kneighbors(Q[:3])[0], atol=1e-9)
+        over_cascade = seconds(cascade, Q, 10) / np.array([fast, sure])
     row(
         name,
         f"{recall:.3f}",
         f"{theirs / fast:.0f}x",
         f"{theirs / sure:.0f}x",
+        "{:.0f}x / {:.0f}x".format(*over_cascade) if X.ndim == 2 else "",
         f"{fast / len(Q) * 1e3:.2f} / {sure / len(Q) * 1e3:.2f} / {scan * 1e3:.1f}",
         f"{theirs / len(Q) * 1e3:.1f} ({peer})",
         f"{(lone - fast) / len(Q) * 1e3:+.2f}",
         f"{fitting / scan:.0f}",
-        f"{fitting / (theirs - fast) * len(Q):.0f} / {fitting / (sure - fast) * len(Q):,.0f}",
+        f"{fitting / (theirs - fast) * len(Q):.0f} / {repaid}",
     )
-    return theirs / fast, theirs / sure
+    return theirs / fast, theirs / sure, *over_cascade
 
 
 def main():
@@ -51,6 +61,7 @@ def main():
             "recall",
             "default",
             "exact",
+            "over the cascade: default / exact",
             "ms: default / exact / scan",
             "ms: peer",
             "ms: alone",
@@ -62,8 +73,11 @@ def main():
             for name in options.names
         }
         if set(UNIVARIATE) <= set(gains):
-            fast, sure = (geometric_mean([gains[name][i] for name in UNIVARIATE]) for i in (0, 1))
-            print(f"\nUnivariate geometric means: default {fast:.0f}x, exact {sure:.0f}x")
+            means = map(geometric_mean, np.transpose([gains[name] for name in UNIVARIATE]))
+            print(
+                "\nUnivariate geometric means: default {:.0f}x and exact {:.0f}x. "
+                "Over the cascade: {:.0f}x and {:.0f}x.".format(*means)
+            )
 
 
 if __name__ == "__main__":

@@ -69,9 +69,10 @@ print(dtw([0], [3]), pair_total.stats.cache_path)
 def test_narrow_vectors_without_fma_and_with_bounds_checked():
     tests = Path(__file__).parent
     chosen = "matches_the_reference or cutoff or every_route or most_of_the or test_radius_inc"
+    chosen += " or the_sieve"
     files = tests / "test_distances.py", tests / "neighbors"
     cpu = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "1"}
-    assert "5 passed" in run("-m", "pytest", *files, "-k", chosen, **cpu)
+    assert "6 passed" in run("-m", "pytest", *files, "-k", chosen, **cpu)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

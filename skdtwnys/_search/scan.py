@@ -41,17 +41,18 @@ def scan(
     while at < end:
         stop = end if end - at < 2 * size else at + size
         chunk = np.arange(at, stop) if subset is None else subset.rows[at:stop]
-        block = measure.costs(queries, series, against_all(rows, chunk), cutoffs)
-        if goal.k is not None and block.min() < np.inf:
+        lists = measure.shortlists(queries, rows, series, chunk, cutoffs)
+        block = measure.costs(queries, series, lists, cutoffs)
+        if goal.k is not None and block.min(initial=np.inf) < np.inf:
             best = np.concatenate([best, block], axis=1)
             if best.shape[1] >= goal.k:
                 best.partition(goal.k - 1, axis=1)
                 best = best[:, : goal.k]
                 cutoffs = np.minimum(cutoffs, screen.cutoffs(rows, best[:, -1]))
         hits = np.flatnonzero(block <= _as(block.dtype, cutoffs)[:, None])
-        kept = costs <= cutoffs[places]
-        places = np.concatenate([places[kept], hits // len(chunk)])
-        ids = np.concatenate([ids[kept], chunk[hits % len(chunk)]])
+        kept, (owners, columns) = costs <= cutoffs[places], np.divmod(hits, block.shape[1] or 1)
+        places = np.concatenate([places[kept], owners])
+        ids = np.concatenate([ids[kept], lists.candidates[lists.starts[owners] + columns]])
         costs = np.concatenate([costs[kept], block.ravel()[hits]])
 
         at, start, size = stop, int(chunk[-1]) + 1, min(largest, 3 * size)

@@ -44,7 +44,11 @@ def envelope(
     floor, ceiling = vectors(query, size // lanes + 2), vectors(query, size // lanes + 2)
     for row in range(len(floor) // channels + 1):
         step = min(max(row + low, 0), m - 1)
-        for channel in range(min(channels, len(floor) - row * channels)):
+        width_here = min(channels, len(floor) - row * channels)
+        for channel in range(0, width_here - lanes + 1, lanes):
+            store(floor, row * channels + channel, load(query, step * channels + channel))
+            store(ceiling, row * channels + channel, load(query, step * channels + channel))
+        for channel in range(width_here - width_here % lanes, width_here):
             place = np.uintp(row * channels + channel)
             floor[place] = ceiling[place] = query[np.uintp(step * channels + channel)]
     covered = 1
