@@ -72,7 +72,7 @@ class Measure:
         ids: np.ndarray,
         cutoffs: np.ndarray,
     ) -> Lists:
-        """`rows` against `ids`, less the pairs that a cheap bound puts above a cutoff on `costs`."""
+        """`rows` against `ids`, less pairs whose `costs` a cheap bound puts above a cutoff."""
         is_bounded = self.metric.has_envelope_bound and self.backend.prunes
         if not (is_bounded and len(rows) >= _LEAST_SIEVED and cutoffs.max() < _FLOAT32_MAX):
             return against_all(rows, ids)

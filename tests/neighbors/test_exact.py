@@ -35,7 +35,7 @@ def collections(draw):
     )
     shifted = draw(st.sampled_from([1, 2]))  # every series, or every other
     X = [(x * scale + offset * (at % shifted == 0)).astype(dtype) for at, x in enumerate(X)]
-    return X[5:], X[:7]
+    return X[5:], X[: draw(st.sampled_from([7, 17]))]  # a large batch is sieved
 
 
 def assert_brute_force(search, X, Q, k):
