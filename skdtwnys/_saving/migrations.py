@@ -114,6 +114,7 @@ def _search_from_5(state: State) -> State:
     }
     return {
         "_index": state["_index"] | {"roster": roster},
+        "_label_digest": 0,
         "_standardizer": {"per": None, "mean": None, "scale": None},
     }
 

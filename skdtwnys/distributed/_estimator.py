@@ -90,6 +90,7 @@ class DaskDTWNeighbors(Search):
                 "and the queries yourself, or use scale='series'."
             )
         self._standardizer, self._whole_roster = Standardizer(self.scale), Roster(0)
+        self._label_digest = 0
         return self._add(X, [])
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:

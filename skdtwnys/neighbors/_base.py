@@ -21,7 +21,7 @@ from skdtwnys._tables.named import named
 from skdtwnys._validation import distance_of, has_distance, read_for_fit, read_like_fit
 from skdtwnys.distances import alignment, alignments
 from skdtwnys.neighbors._queries import NearestQueries
-from skdtwnys.neighbors._selections import read_remaining
+from skdtwnys.neighbors._selections import label_digest, read_remaining, row_labels
 
 
 class NeighborsBase(NearestQueries):
@@ -46,7 +46,8 @@ class NeighborsBase(NearestQueries):
         """
         settings = self._settings()
         self._check_own_parameters()
-        series = read_for_fit(self, X, y, copy=self.scale is None).series
+        reading = read_for_fit(self, X, y, copy=self.scale is None)
+        series, self._label_digest = reading.series, label_digest(row_labels(X, y, reading.origin))
         self._standardizer = Standardizer.of(self.scale, series)
         self._store_targets(y, count(series), append=False)
         random = check_random_state(self.random_state)
@@ -79,6 +80,7 @@ class NeighborsBase(NearestQueries):
             self._table_width: int | None = None
         self._store_targets(y, count(reading.series), append=True)
         random = check_random_state(self.random_state)
+        self._label_digest += label_digest(row_labels(X, y, reading.origin), self.n_samples_fit_)
         series = self._standardizer.applied(reading.series)
         index = grow_index(self._usable_index(settings), settings, series, random)
         self._keep_targets(self._roster.extended(count(series)), index.roster)
@@ -99,7 +101,7 @@ class NeighborsBase(NearestQueries):
             In their own units, except that ``scale="series"`` keeps only the standardised values.
         """
         check_is_fitted(self)
-        stored = self._stored(read_remaining(indices, self._roster))
+        stored = self._stored(read_remaining(indices, self._roster, self._label_digest))
         found = list(map(self._standardizer.restored, unpack(stored)))
         if self._channel_names:
             found = [named(series, self._channel_names, None, None) for series in found]
@@ -130,7 +132,7 @@ class NeighborsBase(NearestQueries):
 
     def _as_compared(self, indices: Any, query: Any) -> tuple[list[np.ndarray], np.ndarray]:
         check_is_fitted(self)
-        stored = unpack(self._stored(read_remaining(indices, self._roster)))
+        stored = unpack(self._stored(read_remaining(indices, self._roster, self._label_digest)))
         return stored, unpack(self._standardizer.applied(read_like_fit(self, [query]).series))[0]
 
     def _check_own_parameters(self) -> None:

@@ -19,7 +19,7 @@ from skdtwnys._search.matches import Goal, Matches, check_room, has_room
 from skdtwnys._search.roster import Roster, places_in
 from skdtwnys._validation import read_like_fit
 from skdtwnys.neighbors._parameters import SearchParameters
-from skdtwnys.neighbors._selections import ascending, read_indices, read_remaining
+from skdtwnys.neighbors._selections import read_remaining, read_set
 
 _SAMPLE = 32  # queries
 
@@ -27,6 +27,7 @@ _SAMPLE = 32  # queries
 class NearestQueries(SearchParameters, ABC):
     n_samples_fit_: int
     _standardizer: Standardizer
+    _label_digest: int
 
     @property
     @abstractmethod
@@ -62,8 +63,7 @@ class NearestQueries(SearchParameters, ABC):
         self : object
         """
         check_is_fitted(self)
-        indices = ascending(read_indices(indices, "indices", self.n_samples_fit_))
-        indices = indices[self._roster.find(indices)[1]]
+        indices = read_set(indices, "indices", self._roster, self._label_digest)
         if len(indices) == len(self._roster):
             raise ValueError("That would remove every series. Add the new ones first, or call fit.")
         if len(indices):
@@ -93,7 +93,10 @@ class NearestQueries(SearchParameters, ABC):
             As from :meth:`kneighbors`. One index gives one row.
         """
         check_is_fitted(self)
-        settings, own = self._settings(n_neighbors), read_remaining(indices, self._roster)
+        settings, own = (
+            self._settings(n_neighbors),
+            read_remaining(indices, self._roster, self._label_digest),
+        )
         if not len(own):
             raise ValueError("indices chooses no series.")
         found = self._matches(settings, self._stored(own), own, self._goal(settings.k, None, among))
@@ -163,8 +166,7 @@ class NearestQueries(SearchParameters, ABC):
 
     def _goal(self, k: int | None, radius: float | None, among: Any) -> Goal:
         if among is not None:
-            among = ascending(read_indices(among, "among", self.n_samples_fit_))
-            among = among[self._roster.find(among)[1]]
+            among = read_set(among, "among", self._roster, self._label_digest)
         return Goal(k, radius, among)
 
     def _read_queries(self, X: Any) -> tuple[Packed | None, np.ndarray | None]:
@@ -193,7 +195,8 @@ class NearestQueries(SearchParameters, ABC):
         if goal.k is not None and goal.k > available:
             raise ValueError(
                 f"{goal.k} neighbours are needed, but only {available} series can be neighbours "
-                f"(n_samples_fit={self.n_samples_fit_}). Lower n_neighbors."
+                f"(n_samples_fit={self.n_samples_fit_}). Lower n_neighbors"
+                + (", or widen among." if goal.among is not None else ".")
             )
 
     def _check_room(self, settings: Settings, queries: Packed | None, goal: Goal) -> None:

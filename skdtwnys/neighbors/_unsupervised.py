@@ -17,7 +17,7 @@ class Search(RadiusQueries):
     _: KW_ONLY
     radius: float = 1.0
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, *, among: Any = None) -> float:
         """Recall on these queries, against an exact search.
 
         Parameters
@@ -25,6 +25,8 @@ class Search(RadiusQueries):
         X : array-like of shape (n_queries, length[, channels]), or a sequence of series
             The queries.
         y : ignored
+        among : array-like of bool or int, or None, default=None
+            As in :meth:`kneighbors`.
 
         Returns
         -------
@@ -33,7 +35,8 @@ class Search(RadiusQueries):
         settings = self._settings()
         exact = settings._replace(recall=1.0, n_candidates=None)
         truth, found = (
-            self._nearest(X, how).distances.reshape(-1, settings.k) for how in (exact, settings)
+            self._nearest(X, how, among).distances.reshape(-1, settings.k)
+            for how in (exact, settings)
         )
         return neighbor_recall(truth, found)
 

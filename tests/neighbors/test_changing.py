@@ -135,7 +135,15 @@ def test_every_query_method_takes_a_subset_in_any_form():
     ids = mask.nonzero()[0]
     search, model = DTWNeighbors(radius=99).fit(SMALL), DTWNeighborsClassifier().fit(SMALL, labels)
     graphs = search.kneighbors_graph, search.radius_neighbors_graph
-    for among in (mask, pd.Series(mask), pl.Series(mask), ids[::-1], [*ids, 1], set(ids)):
+    for among in (
+        mask,
+        mask.astype(object),
+        pd.Series(mask),
+        pl.Series(mask),
+        ids[::-1],
+        [*ids, 1],
+        set(ids),
+    ):
         for method in (*graphs, DTWNeighborsTransformer().fit(SMALL).transform):
             assert set(method(SMALL, among=among).indices) == set(ids)
         assert (model.predict(SMALL, among=among) == 1).all()
@@ -143,12 +151,28 @@ def test_every_query_method_takes_a_subset_in_any_form():
     assert search.radius_neighbors_graph(SMALL, among=[]).nnz == 0
 
 
+def test_a_pandas_mask_must_be_in_the_order_of_the_stored_rows():
+    table, labels = pd.DataFrame(SMALL[:, :, 0]), pd.Series(np.arange(60) % 3)
+    shuffled = table.sample(frac=1, random_state=0)
+    own = labels[shuffled.index]
+    for model in (
+        DTWNeighbors().fit(shuffled[:20]).partial_fit(shuffled[20:]),
+        DTWNeighborsClassifier().fit(shuffled.to_numpy(), own),
+    ):
+        with pytest.raises(ValueError, match="another order"):
+            model.remove(labels == 2)
+        assert (own.iloc[model.remove(own == 2).indices_] != 2).all()
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda search: search.remove([1, 60]), "from 0 to 59"),
         (lambda search: search.remove(-1), "from 0 to 59"),
-        (lambda search: search.remove([1.0]), "from 0 to 59"),
+        (lambda search: search.remove([1.0]), "integers or booleans"),
+        (lambda search: search.remove(np.arange(59) % 2), "dtype bool"),
+        (lambda search: search.remove(np.arange(60) % 5), "looks like labels"),
+        (lambda search: search.remove(pd.Series(np.arange(60) < 9)[::-1]), "another order"),
         (lambda search: search.remove(range(60)), "every series"),
         (lambda search: search.remove(np.ones(59, bool)), "each of the 60"),
         (lambda search: search.kneighbors(SMALL, among=np.arange(60) % 2), "dtype bool"),
