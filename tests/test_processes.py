@@ -66,6 +66,7 @@ print(dtw([0], [3]), pair_total.stats.cache_path)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the CPU is named for x86")
+@pytest.mark.slow
 def test_narrow_vectors_without_fma_and_with_bounds_checked():
     tests = Path(__file__).parent
     chosen = "matches_the_reference or cutoff or every_route or most_of_the or test_radius_inc"

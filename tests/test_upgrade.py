@@ -58,7 +58,11 @@ def wheels(tmp_path_factory):
     return [release(folder, f"{at}.0", edit) for at, edit in enumerate(edits, 1)]
 
 
-@pytest.mark.parametrize("cache", ["", "cache"], ids=["in the package", "NUMBA_CACHE_DIR"])
+@pytest.mark.parametrize(
+    "cache",
+    ["", pytest.param("cache", marks=pytest.mark.slow)],
+    ids=["in the package", "NUMBA_CACHE_DIR"],
+)
 def test_each_release_runs_its_own_kernels(wheels, tmp_path, cache):
     # The new environment borrows this one's dependencies, and pip manages only its own package.
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)

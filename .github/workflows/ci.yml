@@ -29,3 +29,13 @@ jobs:
         env:
           PYTHON: ${{ matrix.interpreter }}
           LOWEST: ${{ matrix.lowest }}
+  slow:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version-file: .python-version
+      - run: pip install -e ".[test]" && pytest -n auto -m slow
+        env:
+          OMP_NUM_THREADS: "1"

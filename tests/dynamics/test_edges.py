@@ -125,6 +125,7 @@ def sound():
         ("a sensor with one event", [(20, 0, 19_999, "too few events")]),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_is_named_and_costs_little(sound, fault, named):
     model = BinaryLinearDynamics().fit(with_faults(NETWORK)[fault])
     assert f1(TRUE_A, model) > f1(TRUE_A, sound) - 0.1
@@ -142,6 +143,7 @@ def test_faults_are_named_as_the_table_has_them():
     assert model.edges()["source"].tolist() == ["door"]
 
 
+@pytest.mark.slow
 def test_an_unrelated_sensor_changes_few_edges(sound):
     unrelated = (np.random.default_rng(0).random(len(NETWORK)) < 0.01).cumsum() % 2
     model = BinaryLinearDynamics().fit(np.c_[NETWORK, unrelated])

@@ -32,6 +32,7 @@ def test_sparse_system(n_sensors, shared):
     assert model.noise_loadings_.shape[1] == (shared > 0)
 
 
+@pytest.mark.slow
 def test_outages_and_short_interleaved_runs():
     Q, A = make_binary_dynamics(120_000, 20, random_state=1)
     Q = np.where(np.random.default_rng(0).random(Q.shape) < 0.1, np.nan, Q)
@@ -41,6 +42,7 @@ def test_outages_and_short_interleaved_runs():
     assert relative_error(model.A_, A) < 0.2
 
 
+@pytest.mark.slow
 def test_probabilities_say_more_than_events():
     Q, A, hidden = make_binary_dynamics(10_000, 20, return_states=True, random_state=2)
     soft, hard = (BinaryLinearDynamics().fit(X).A_ for X in (expit(hidden - 1), Q))
@@ -66,6 +68,7 @@ def test_no_edges_in_noise_even_if_sensors_fire_together(rate):
     assert found <= 1
 
 
+@pytest.mark.slow
 def test_dynamics_among_a_few_of_many_sensors():
     Q, A = make_binary_dynamics(40_000, 10, random_state=0)
     idle = np.random.default_rng(0).random((len(Q), 40)) < 0.05
@@ -82,6 +85,7 @@ def test_independent_sensors_stay_unlinked(kind):
         assert np.median(np.diag(model.A_)) > 0.6
 
 
+@pytest.mark.slow
 def test_odd_sensors_beside_a_network_stay_unlinked():
     Q, A = make_binary_dynamics(20_000, 30, random_state=0)
     estimate = BinaryLinearDynamics().fit(np.c_[Q, INDEPENDENT["noisy rhythms"]]).A_
