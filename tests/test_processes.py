@@ -71,7 +71,7 @@ def test_narrow_vectors_without_fma_and_with_bounds_checked():
     tests = Path(__file__).parent
     chosen = "matches_the_reference or cutoff or every_route or most_of_the or test_radius_inc"
     chosen += " or the_sieve"
-    files = tests / "test_distances.py", tests / "neighbors"
+    files = tests / "test_distances.py", tests / "test_sieve.py", tests / "neighbors"
     cpu = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "1"}
     assert "6 passed" in run("-m", "pytest", *files, "-k", chosen, **cpu)
 

@@ -19,8 +19,9 @@ class Backend:
 
     block_cells: ClassVar[float] = 1e9  # tens of milliseconds: Ctrl-C and threads stay responsive
     block_pairs: ClassVar[int] = 2**17  # a block's totals stay in cache while they are used
+    cached_values: ClassVar[float] = 2**19
     is_compiled: ClassVar[bool] = True
-    prunes: ClassVar[bool] = True
+    has_sieve: ClassVar[bool] = True
 
     def check_metric(self, metric: Metric) -> None:
         """Raise if the back end cannot run this metric."""

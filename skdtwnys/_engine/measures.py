@@ -8,13 +8,10 @@ from numpy.typing import DTypeLike
 
 from skdtwnys._engine.backends import Backend
 from skdtwnys._engine.metrics.base import Metric
-from skdtwnys._engine.packed import lengths, mean_length
-from skdtwnys._kernels.elastic.sieve import sieve
+from skdtwnys._engine.packed import mean_length
 from skdtwnys._kernels.layout import Lists, Packed, Window
 
 UNCONSTRAINED = Window(0, 1.0)
-_LEAST_SIEVED = 16  # queries; fewer would not repay the tiles that they share
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def infinities(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -64,24 +61,10 @@ class Measure:
         with np.errstate(over="ignore"):
             return np.square(self.totals(queries, collection, lists, limits))
 
-    def shortlists(
-        self,
-        queries: Packed,
-        rows: np.ndarray,
-        collection: Packed,
-        ids: np.ndarray,
-        cutoffs: np.ndarray,
-    ) -> Lists:
-        """`rows` against `ids`, less pairs whose `costs` a cheap bound puts above a cutoff."""
-        is_bounded = self.metric.has_envelope_bound and self.backend.prunes
-        if not (is_bounded and len(rows) >= _LEAST_SIEVED and cutoffs.max() < _FLOAT32_MAX):
-            return against_all(rows, ids)
-        if np.ptp(np.concatenate([lengths(queries, rows), lengths(collection, ids)])):
-            return against_all(rows, ids)
-        kept, counts = np.empty((len(rows), len(ids)), np.int64), np.empty(len(rows), np.int64)
-        sieve(queries, rows, collection, ids, self.window, cutoffs, kept, counts)
-        starts = np.arange(0, kept.size, len(ids))
-        return Lists(rows, kept.ravel(), starts, starts + counts)
+    @property
+    def can_sift(self) -> bool:
+        """Whether `costs` are totals that the 16-bit sieve bounds from below."""
+        return self.metric.has_envelope_bound and self.backend.has_sieve
 
     def pair_cells(self, n: float, m: float, channels: int) -> float:
         """Roughly the work in one pair of these lengths, in univariate cells of DTW."""

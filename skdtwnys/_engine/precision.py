@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skdtwnys._engine.measures import Measure, against_all
+from skdtwnys._engine.measures import Measure
 from skdtwnys._engine.packed import astype, lengths, take, with_values
 from skdtwnys._kernels.layout import Lists, Packed
 
@@ -31,15 +31,9 @@ class Unscreened(Measure):
             distances = true_distances(self, queries, collection, lists, radii)
             return np.square(np.ldexp(distances, self.exponent, dtype=np.float64))
 
-    def shortlists(
-        self,
-        queries: Packed,
-        rows: np.ndarray,
-        collection: Packed,
-        ids: np.ndarray,
-        cutoffs: np.ndarray,
-    ) -> Lists:
-        return against_all(rows, ids)
+    @property
+    def can_sift(self) -> bool:
+        return False
 
 
 def true_distances(

@@ -14,7 +14,7 @@ from skdtwnys._kernels.elastic.lanes import sweep_address
 from skdtwnys._kernels.elastic.rule import Rule
 from skdtwnys._kernels.layout import Window
 
-Job = Literal["pairs", "totals", "paths"]  # the last two need tiles
+Job = Literal["pairs", "totals", "paths", "bounds"]  # the first needs no tiles, the last only tiles
 
 
 def rule_for(metric: Metric, dtype: np.dtype, channels: int, longest: int, job: Job) -> Rule:
@@ -49,7 +49,7 @@ def _addresses(
 ) -> tuple[int, int]:
     kind, real = Kind(recurrence, is_univariate), numba.from_dtype(dtype)
     sweep = 0 if job == "pairs" else sweep_address(kind, real, job == "paths")
-    return sweep, diagonals_address(kind, real)
+    return sweep, 0 if job == "bounds" else diagonals_address(kind, real)
 
 
 @lru_cache(maxsize=32)

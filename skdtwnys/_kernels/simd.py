@@ -2,6 +2,9 @@
 
 Everything is portable LLVM IR, so it compiles for any register width.
 Arrays are C-contiguous and are addressed by flat element position.
+
+Vectors of int16 are fixed-point numbers: sums saturate, so the largest stands for infinity, and a
+product keeps its high 16 bits, so it is rounded down.
 """
 
 import operator
@@ -13,7 +16,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-_INT32 = ir.IntType(32)
+_INT16, _INT32 = ir.IntType(16), ir.IntType(32)
 
 
 def _register_bytes() -> int:
@@ -30,7 +33,7 @@ VECTOR_BYTES = 2 * REGISTER_BYTES
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
+    def __init__(self, dtype: types.Number) -> None:
         self.dtype = dtype
         self.lanes = VECTOR_BYTES * 8 // dtype.bitwidth
         super().__init__(f"Vector({dtype} x {self.lanes})")
@@ -68,6 +71,36 @@ def call_llvm(builder: Any, name: str, vectors: list[Any]) -> Any:
     return _call(builder, f"llvm.{name}.{_suffix(kind)}", kind, vectors)
 
 
+def is_fixed_point(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.IntType)
+
+
+def add(builder: Any, a: Any, b: Any) -> Any:
+    return call_llvm(builder, "sadd.sat", [a, b]) if is_fixed_point(a) else builder.fadd(a, b)
+
+
+def subtract(builder: Any, a: Any, b: Any) -> Any:
+    return call_llvm(builder, "ssub.sat", [a, b]) if is_fixed_point(a) else builder.fsub(a, b)
+
+
+def multiply(builder: Any, a: Any, b: Any) -> Any:
+    if not is_fixed_point(a):
+        return builder.fmul(a, b)
+    wide = ir.VectorType(_INT32, a.type.count)
+    product = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
+    return builder.trunc(builder.lshr(product, wide([16] * wide.count)), a.type)
+
+
+def add_product(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    if is_fixed_point(a):
+        return add(builder, multiply(builder, a, b), c)
+    return call_llvm(builder, "fmuladd", [a, b, c])
+
+
+def compare(builder: Any, relation: str, a: Any, b: Any) -> Any:
+    return (builder.icmp_signed if is_fixed_point(a) else builder.fcmp_ordered)(relation, a, b)
+
+
 def keep_rolled(branch: Any) -> None:
     """Forbid unrolling the loop that this branch closes, where that would spill registers."""
     module = branch.module
@@ -90,12 +123,12 @@ def address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: A
 def load_vector(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     vector = context.get_value_type(Vector(kind.dtype))
     pointer = address(context, builder, kind, array, at, at.type(vector.count))
-    return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4, typ=vector)
+    return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=2, typ=vector)
 
 
 def _store(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any) -> None:
     pointer = address(context, builder, kind, array, at, at.type(vector.type.count))
-    builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=4)
+    builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=2)
 
 
 def _load_some(
@@ -133,11 +166,27 @@ def lane_count(typing: Any, array: Any) -> Any:
 def splat(typing: Any, array: Any, value: Any) -> Any:
     """A vector of the array's precision with `value` in every lane."""
     vector = Vector(array.dtype)
+    saturates = array.dtype == types.int16 and value == types.float64
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return repeat(builder, arguments[1], vector.lanes)
+        scalar = arguments[1]
+        if saturates:
+            scalar = _call(builder, "llvm.fptosi.sat.i16.f64", _INT16, [scalar])
+        return repeat(builder, scalar, vector.lanes)
 
-    return vector(array, array.dtype), build
+    return vector(array, value if saturates else array.dtype), build
+
+
+@intrinsic
+def to_fixed_point(typing: Any, first: Any, second: Any) -> Any:
+    """Two float32 vectors, which must be in range, as one of int16. It rounds toward zero."""
+    vector = Vector(types.int16)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        both = builder.shuffle_vector(*arguments, _indices(range(vector.lanes)))
+        return builder.fptosi(both, context.get_value_type(vector))
+
+    return vector(first, second), build
 
 
 @intrinsic
@@ -212,16 +261,16 @@ def _overload_operator(function: Any, instruction: Any) -> None:
 
 def _lesser(builder: Any, a: Any, b: Any) -> Any:
     """Where either is NaN, this and `_greater` give b."""
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    return builder.select(compare(builder, "<", a, b), a, b)
 
 
 def _greater(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    return builder.select(compare(builder, ">", a, b), a, b)
 
 
-_overload_operator(operator.add, _elementwise(ir.IRBuilder.fadd))
-_overload_operator(operator.sub, _elementwise(ir.IRBuilder.fsub))
-_overload_operator(operator.mul, _elementwise(ir.IRBuilder.fmul))
+_overload_operator(operator.add, _elementwise(add))
+_overload_operator(operator.sub, _elementwise(subtract))
+_overload_operator(operator.mul, _elementwise(multiply))
 minimum, maximum = _elementwise(_lesser), _elementwise(_greater)
 
 
@@ -230,7 +279,7 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the CPU can."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return call_llvm(builder, "fmuladd", list(arguments))
+        return add_product(builder, *arguments)
 
     return a(a, b, c), build
 
@@ -249,7 +298,7 @@ def lanes_at_most(typing: Any, a: Any, b: Any) -> Any:
     """A bit for each lane, set where a <= b."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(a.lanes))
+        bits = builder.bitcast(compare(builder, "<=", *arguments), ir.IntType(a.lanes))
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(a, b), build
@@ -271,7 +320,7 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 @intrinsic
 def where_at_most(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<=", *arguments[:2]), *arguments[2:])
+        return builder.select(compare(builder, "<=", *arguments[:2]), *arguments[2:])
 
     return then(a, b, then, otherwise), build
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from skdtwnys._engine.packed import shuffled_ids, take
+from skdtwnys._engine.sifting import swept_share
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._memory import check_memory
 from skdtwnys._progress import Advance, progress, silent
@@ -26,11 +27,13 @@ from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal
 from skdtwnys._search.scan import settle
 from skdtwnys._search.strategies import search_adaptively, search_shortlist
+from skdtwnys._search.work import Work
 from skdtwnys.embedding._landmarks import check_landmark_count
 
 SMALLEST_EMBEDDED = 2000
 _COMPONENTS = 46  # with two more features, a whole number of vectors
 _PLAIN_PROBES, _NOISY_PROBES, _HELD_OUT_PROBES = 128, 96, 64
+_SIFTED_SAMPLE = 512
 
 
 def build_index(settings: Settings, series: Packed, random: np.random.RandomState) -> Index:
@@ -70,14 +73,18 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
         return index
     total = _PLAIN_PROBES + _NOISY_PROBES + _HELD_OUT_PROBES
     with progress(settings.verbose, "Calibrating", total) as advance:
+        truth = _true_distances(index, sketch, settings, held_out, advance)
+        work = _work(index, settings, held_out, truth, sources[:_SIFTED_SAMPLE])
+        if not work.favours_walk(sketch):
+            advance(total - _HELD_OUT_PROBES)
+            return index
         calibration = _calibrate(index, sketch, settings, sources, random, advance)
-        return _adopt_if_faster(index, sketch, calibration, settings, held_out, advance)
+    return _adopt_if_faster(index, sketch, calibration, settings, held_out, truth, work)
 
 
 def _landmark_count(settings: Settings, n: int) -> int:
-    if settings.recall == 1 and settings.n_candidates is None:
-        return 32  # only to find a first cutoff
-    return 128 if n < 40_000 else 256
+    is_exact = settings.recall == 1 and settings.n_candidates is None  # they only find a cutoff
+    return 64 if is_exact or n < 40_000 else 128
 
 
 def _over_probes(
@@ -94,6 +101,27 @@ def _over_probes(
         return work(Screen(index.collection, settings.measure, block), sources[at])
 
     return np.concatenate(list(index.map_blocks(on_block, settings, probes, advance)))
+
+
+def _true_distances(
+    index: Index, sketch: Sketch, settings: Settings, sources: np.ndarray, advance: Advance
+) -> np.ndarray:
+    def nearest(screen: Screen, own: np.ndarray) -> np.ndarray:
+        return true_distances_without(screen, sketch, own, min(settings.k, MOST_K))
+
+    return _over_probes(nearest, index, settings, sources, advance)
+
+
+def _work(
+    index: Index, settings: Settings, sources: np.ndarray, truth: np.ndarray, sample: np.ndarray
+) -> Work:
+    """See how much of a scan the bounds would spare the probes."""
+    screen = Screen(index.collection, settings.measure, take(index.collection.series, sources))
+    if not screen.measure.can_sift:
+        return Work.of(settings.measure, index.collection)
+    cutoffs = screen.cutoffs(np.arange(len(sources)), screen.cost_of(truth[:, -1]))
+    share = swept_share(screen.measure, screen.queries, screen.series, sample, cutoffs)
+    return Work.of(settings.measure, index.collection, share)
 
 
 def _calibrate(
@@ -148,24 +176,23 @@ def _adopt_if_faster(
     calibration: Calibration,
     settings: Settings,
     sources: np.ndarray,
-    advance: Advance,
+    truth: np.ndarray,
+    work: Work,
 ) -> Index:
-    """Try the calibrated search on fresh probes, and keep it if it does less work than a scan."""
-    n, k = len(index.collection), min(settings.k, MOST_K)
+    """Try the calibrated search on fresh probes, and keep it if it saves enough of a scan."""
+    k = truth.shape[1]
     rule = calibration.rule(settings.recall, k)
     if rule is None:
         return index
 
     def trial(screen: Screen, own: np.ndarray) -> np.ndarray:
         contenders, examined, scanned = search_adaptively(screen, Goal(k), sketch, rule, own)
-        found = settle(screen, contenders, Goal(k))
-        if scanned.any():  # a scan meets the source too, and is exact anyway
-            found.distances.reshape(-1, k)[scanned] = 0
-        recalls = _found_share(found.distances, true_distances_without(screen, sketch, own, k))
-        return np.column_stack([recalls, examined, scanned])
+        found = settle(screen, contenders, Goal(k)).distances.reshape(-1, k)
+        found[scanned] = 0  # a scan meets the source too, and is exact anyway
+        return np.column_stack([examined, scanned, found])
 
-    recall, examined, scanned = _over_probes(trial, index, settings, sources, advance).mean(axis=0)
-    walk, scan = index.work(settings.measure, len(sketch.landmarks) + examined, n)
-    if walk + scanned * scan >= scan:
+    trials = _over_probes(trial, index, settings, sources, silent)
+    if not work.favours_walk(sketch, *trials[:, :2].mean(axis=0)):
         return index
-    return replace(index, calibration=calibration, recall=float(recall))
+    recall = float(_found_share(trials[:, 2:], truth).mean())
+    return replace(index, calibration=calibration, recall=recall)

@@ -8,7 +8,7 @@ import numpy as np
 
 from skdtwnys._engine.measures import Measure
 from skdtwnys._engine.metrics.base import Metric
-from skdtwnys._engine.packed import count, mean_length, section, take
+from skdtwnys._engine.packed import count, section, take
 from skdtwnys._engine.schedule import run_blocks, spans, working_bytes
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._progress import Advance, progress
@@ -22,12 +22,12 @@ from skdtwnys._search.matches import Goal, Matches
 from skdtwnys._search.roster import Roster, Subset
 from skdtwnys._search.scan import LEAST_CHUNK, brute_force, settle
 from skdtwnys._search.strategies import search_adaptively, search_exactly, search_shortlist
+from skdtwnys._search.work import Work
 from skdtwnys._validation import resolve_threads
 
 _BLOCK_QUERIES = 128
 _SMALL_JOB = 2**19  # cells
 _LEAST_RANKED, _LEAST_RANKED_SHARE = 1500, 1 / 8  # of a subset that is worth ranking
-_USUAL_WALK = 4  # first rounds
 
 
 class Settings(NamedTuple):
@@ -159,22 +159,8 @@ class Index:
         size = int(subset.rows.searchsorted(embedded))
         if size < least or settings.n_candidates:
             return None if size < least else self.sketch
-        pairs = len(self.sketch.landmarks) + _USUAL_WALK * self.sketch.first_round
-        walk, scan = self.work(settings.measure, pairs, size)
-        return self.sketch if walk < scan else None
-
-    def work(self, measure: Measure, walked: float, scanned: int) -> tuple[float, float]:
-        """In cells: of a walk that measures so many series, and of a scan of so many.
-
-        Abandoning leaves a scan half of each pair, and bounds a quarter. Ranking a series costs
-        about 30 cells, and a query's regressions about 2 million.
-        """
-        series = self.collection.series
-        pair = scanned_pair = measure.typical_cells(series, series)
-        if measure.backend.is_compiled:
-            share = 4 if measure.metric.has_envelope_bound else 2
-            scanned_pair = pair / share + 150 + 2 * mean_length(series) * series.channels
-        return walked * pair + 30 * len(self.collection) + 2e6, scanned * scanned_pair
+        work = Work.of(settings.measure, self.collection)
+        return self.sketch if work.of_walk(self.sketch) < work.of_scan(size) else None
 
     def map_blocks[Result](
         self,

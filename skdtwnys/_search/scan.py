@@ -5,6 +5,7 @@ import numpy as np
 from skdtwnys._engine.measures import Measure, against_all
 from skdtwnys._engine.packed import count, offsets_of
 from skdtwnys._engine.precision import true_distances
+from skdtwnys._engine.sifting import sifted
 from skdtwnys._kernels.layout import Lists, Packed
 from skdtwnys._search.collection import Screen
 from skdtwnys._search.matches import Goal, Matches
@@ -24,24 +25,23 @@ def scan(
     # Positions in the subset, if there is one, or else in the collection.
     at, end = (start, n) if subset is None else (int(subset.rows.searchsorted(start)), len(subset))
     cells = measure.typical_cells(queries, series)
+    backend, is_alone = measure.backend, len(rows) == 1
     # A chunk stays in cache while the block of queries visits it.
-    largest = int(
-        min(
-            measure.backend.block_pairs // 16,
-            max(LEAST_CHUNK, 8 * measure.backend.block_cells / cells / len(rows)),
-        )
-    )
-    largest = min(largest, max(LEAST_CHUNK, (end - at) // 6))  # the cutoff tightens in between
+    cached = min(backend.block_pairs / 16, backend.cached_values * n / len(series.values))
+    affordable = 8 * backend.block_cells / cells / len(rows)
+    largest = int(max(LEAST_CHUNK, min(backend.block_pairs if is_alone else cached, affordable)))
+    # The cutoff tightens between chunks, though a lone query would save less than a chunk costs.
     # With no cutoff yet, a small first chunk finds one cheaply. With one of 0, it may be the last.
-    is_informed = cutoffs.min() > 0 and cutoffs.max() < np.inf
-    size = largest if is_informed else min(largest, max(128, 2 * (goal.k or 0)))
+    size = largest if is_alone else min(largest, max(LEAST_CHUNK, (end - at) // 6))
+    if not (cutoffs.min() > 0 and cutoffs.max() < np.inf):
+        size = min(largest, max(128, 2 * (goal.k or 0)))
     best = np.empty((len(rows), 0), np.float32)
     places, ids, costs = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32)
 
     while at < end:
         stop = end if end - at < 2 * size else at + size
         chunk = np.arange(at, stop) if subset is None else subset.rows[at:stop]
-        lists = measure.shortlists(queries, rows, series, chunk, cutoffs)
+        lists = sifted(measure, queries, series, against_all(rows, chunk), cutoffs)
         block = measure.costs(queries, series, lists, cutoffs)
         if goal.k is not None and block.min(initial=np.inf) < np.inf:
             best = np.concatenate([best, block], axis=1)

@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skdtwnys import DTWNeighbors
-from skdtwnys._engine.measures import against_all
-from skdtwnys._validation import read_collection, read_measure
 from skdtwnys.distances import pairwise_dtw
 
 
@@ -35,7 +33,7 @@ def collections(draw):
     )
     shifted = draw(st.sampled_from([1, 2]))  # every series, or every other
     X = [(x * scale + offset * (at % shifted == 0)).astype(dtype) for at, x in enumerate(X)]
-    return X[5:], X[: draw(st.sampled_from([7, 17]))]  # a large batch is sieved
+    return X[5:], X[: draw(st.sampled_from([7, 17]))]  # a large batch shares the sieve's tiles
 
 
 def assert_brute_force(search, X, Q, k):
@@ -134,22 +132,3 @@ def test_alignment_explains_the_distance():
     assert np.linalg.norm(query[path[:, 0]] - X[index][path[:, 1]]) == pytest.approx(distance)
     with pytest.raises(ValueError, match="from 0 to 19"):
         search.align(query, 20)
-
-
-@given(
-    naive.seeds,
-    st.integers(1, 40),
-    st.integers(1, 3),
-    naive.windows,
-    st.sampled_from(["dtw", "adtw"]),
-)
-def test_the_sieve_drops_only_pairs_beyond_the_cutoff(seed, length, channels, window, metric):
-    walks = np.array(naive.walks(90, length, length, channels, seed), np.float32)
-    series, measure = read_collection(walks).series, read_measure(window, "cpu", metric, None)
-    rows, ids = np.arange(17), np.arange(17, 90)[seed % 2 :: 1 + seed % 2]
-    costs = measure.costs(series, series, against_all(rows, ids))
-    cutoffs = np.sort(costs)[:, 3].astype(float) * 1.0001
-    lists = measure.shortlists(series, rows, series, ids, cutoffs)
-    for own, cutoff, start, stop in zip(costs, cutoffs, lists.starts, lists.stops, strict=True):
-        assert set(ids[own <= cutoff]) <= set(lists.candidates[start:stop]) <= set(ids)
-    assert (lists.stops - lists.starts).sum() < costs.size or metric == "adtw"

@@ -7,7 +7,7 @@ write down each operation as a vector instruction. A GPU compiles the step's own
 from dataclasses import dataclass
 from typing import Any
 
-from skdtwnys._kernels.simd import call_llvm
+from skdtwnys._kernels import simd
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,14 @@ class Traced:
 
     def __add__(self, other: Traced) -> Traced:
         return Traced(
-            self.builder, self.builder.fadd(self.value, other.value), self.move or other.move
+            self.builder, simd.add(self.builder, self.value, other.value), self.move or other.move
         )
 
     def __sub__(self, other: Traced) -> Traced:
-        return Traced(self.builder, self.builder.fsub(self.value, other.value))
+        return Traced(self.builder, simd.subtract(self.builder, self.value, other.value))
 
     def __mul__(self, other: Traced) -> Traced:
-        return Traced(self.builder, self.builder.fmul(self.value, other.value))
+        return Traced(self.builder, simd.multiply(self.builder, self.value, other.value))
 
     def __neg__(self) -> Traced:
         return Traced(self.builder, self.builder.fneg(self.value))
@@ -40,12 +40,11 @@ class Traced:
         return Traced(self.builder, kind([kind.element(number)] * kind.count))
 
     def compare(self, relation: str, other: Traced) -> Any:
-        return self.builder.fcmp_ordered(relation, self.value, other.value)
+        return simd.compare(self.builder, relation, self.value, other.value)
 
 
-def _intrinsic(name: str, *numbers: Traced) -> Traced:
-    builder, move = numbers[0].builder, numbers[-1].move
-    return Traced(builder, call_llvm(builder, name, [each.value for each in numbers]), move)
+def _intrinsic(name: str, number: Traced) -> Traced:
+    return Traced(number.builder, simd.call_llvm(number.builder, name, [number.value]), number.move)
 
 
 def select(mask: Any, then: Traced, otherwise: Traced) -> Traced:
@@ -66,7 +65,7 @@ def where_at_most(a: Traced, b: Traced, then: Traced, otherwise: Traced) -> Trac
 
 
 def multiply_add(a: Traced, b: Traced, c: Traced) -> Traced:
-    return _intrinsic("fmuladd", a, b, c)
+    return Traced(a.builder, simd.add_product(a.builder, a.value, b.value, c.value), c.move)
 
 
 def least(diagonal: Any, left: Any, up: Any, penalty: Any = None) -> Any:

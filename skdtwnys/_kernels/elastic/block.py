@@ -3,69 +3,30 @@
 import numpy as np
 
 from skdtwnys._jit import jit
-from skdtwnys._kernels.buffers import fetch, vectors
-from skdtwnys._kernels.elastic.bounds import envelope, lower_bound, strip_limits
+from skdtwnys._kernels.buffers import vectors
+from skdtwnys._kernels.elastic.bounds import envelope, strip_limits, within_bound
 from skdtwnys._kernels.elastic.diagonals import pair_total
-from skdtwnys._kernels.elastic.lanes import LAST_ROW, RESULT, STRIP
+from skdtwnys._kernels.elastic.lanes import RESULT, STRIP
 from skdtwnys._kernels.elastic.rule import Rule, call_kernel
-from skdtwnys._kernels.elastic.tiles import fill_tile, set_bands, set_lags, tile_vectors
+from skdtwnys._kernels.elastic.tiles import (
+    fetch_series,
+    fill_tile,
+    is_scattered,
+    longest_last,
+    seat,
+    set_bands,
+    set_lags,
+    size_range,
+    tile_vectors,
+)
 from skdtwnys._kernels.layout import Lists, Packed, Window
 from skdtwnys._kernels.simd import compile_quickly, lane_count, splat, store
 
-_LENGTH_CLASSES = 256
-_CACHED_VALUES = 2**22
-_FETCHED_VALUES = 256  # of each series in the next tile; the CPU then sees the pattern itself
-
-
-@jit(inner=True)
-def _size_range(offsets: np.ndarray, ids: np.ndarray) -> tuple[int, int]:
-    compile_quickly()
-    least, most = 1 << 62, 0
-    for series in ids:
-        size = offsets[np.uintp(series + 1)] - offsets[np.uintp(series)]
-        least, most = min(least, size), max(most, size)
-    return least, most
-
-
-@jit(inner=True)
-def _within_bound(
-    collection: Packed, ids: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, cutoff: float
-) -> tuple[np.ndarray, int]:
-    """Places in `ids` that the lower bound does not rule out, and how many there are."""
-    values, offsets, _ = collection
-    picks, count = np.empty(len(ids), np.int64), 0
-    for pick in range(len(ids)):
-        picks[np.uintp(count)] = pick
-        begin, end = offsets[np.uintp(ids[pick])], offsets[np.uintp(ids[pick] + 1)]
-        count += cutoff == np.inf or lower_bound(values, begin, end, floor, ceiling) <= cutoff
-    return picks, count
-
-
-@jit(inner=True)
-def _longest_last(
-    offsets: np.ndarray, ids: np.ndarray, picks: np.ndarray, least: int, most: int
-) -> np.ndarray:
-    """`picks` in rough order of length, by a stable counting sort on its logarithm."""
-    compile_quickly()
-    scale = (_LENGTH_CLASSES - 1) / np.log(most / least)
-    classes, ordered = np.empty(len(picks), np.int64), np.empty(len(picks), np.int64)
-    places = np.empty(_LENGTH_CLASSES + 1, np.int64)
-    for group in range(_LENGTH_CLASSES + 1):
-        places[group] = 0
-    for at in range(len(picks)):
-        series = ids[picks[at]]
-        classes[at] = int(np.log((offsets[series + 1] - offsets[series]) / least) * scale)
-        places[classes[at] + 1] += 1
-    for group in range(_LENGTH_CLASSES):
-        places[group + 1] += places[group]
-    for at in range(len(picks)):
-        ordered[places[classes[at]]] = picks[at]
-        places[classes[at]] += 1
-    return ordered
+Scratch = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # see `sweep`
 
 
 @jit(inner=True, _nrt=False)
-def _sweep_queries(
+def sweep_queries(
     queries: Packed,
     rows: np.ndarray,
     wanted: np.ndarray,
@@ -74,7 +35,7 @@ def _sweep_queries(
     tile: np.ndarray,
     n: int,
     ragged: bool,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    scratch: Scratch,
     picks: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -121,36 +82,24 @@ def _fill_run(
     values, offsets, channels = collection
     lanes, pruning = lane_count(values), cutoff < np.inf
     bounding = pruning and rule.has_envelope_bound
-    least, most = _size_range(offsets, ids)
-    longest_query = _size_range(queries.offsets, rows)[1] // channels
+    least, most = size_range(offsets, ids)
+    longest_query = size_range(queries.offsets, rows)[1] // channels
     shape, row = vectors(values, 4), vectors(values, longest_query + 1)
     begins, ends = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
     floor = ceiling = tile = fence = lags = limits = shape[:0]
     if bounding:
         query = queries.values[queries.offsets[rows[0]] : queries.offsets[rows[0] + 1]]
         floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
-    # Reading scattered series twice from main memory costs more than the bound would save.
-    scattered = ids[-1] - ids[0] != len(ids) - 1 and len(values) > _CACHED_VALUES
-    picks, count = _within_bound(
-        collection, ids, floor, ceiling, cutoff if bounding and not scattered else np.inf
-    )
+    picks = within_bound(collection, ids, floor, ceiling, cutoff if bounding else np.inf)
     if least < most:
-        picks = _longest_last(offsets, ids, picks[:count], least, most)
+        picks = longest_last(offsets, ids, picks, least, most)
 
+    count = len(picks)
     while count > 0:
         chosen = picks[max(0, count - lanes) : count]
-        size = total = 0
-        for lane in range(lanes):  # spare lanes repeat the last series
-            series = ids[chosen[min(lane, len(chosen) - 1)]]
-            begins[lane], ends[lane] = offsets[series], offsets[series + 1]
-            size = max(size, ends[lane] - begins[lane])
-            total += (ends[lane] - begins[lane]) * (lane < len(chosen))
-            shape[LAST_ROW * lanes + lane] = (ends[lane] - begins[lane]) / channels - 1
+        _, size, is_worth_it = seat(collection, ids, chosen, begins, ends, shape)
         n = size // channels
-
-        # A nearly empty tile is slower than its longest series alone. And a tile numbers its
-        # rows in floats, which count exactly only so far.
-        if (8 * total < lanes * size and n > 4 * lanes) or n + longest_query >= 1 << 24:
+        if not is_worth_it or n + longest_query >= 1 << 24:  # a tile numbers its rows in floats
             count -= 1
             for a in range(len(rows)):
                 if picks[count] < wanted[a]:
@@ -170,11 +119,10 @@ def _fill_run(
         if bounding:
             strip_limits(tile[channels * lanes :], n, channels, floor, ceiling, cutoff, limits)
         count -= len(chosen)
-        if scattered:
-            for coming in picks[max(0, count - lanes) : count]:
-                fetch(values, offsets[np.uintp(ids[coming])], min(least, _FETCHED_VALUES))
+        if is_scattered(collection, ids):
+            fetch_series(collection, ids, picks[max(0, count - lanes) : count], least)
         scratch = shape, fence, lags, limits, row
-        _sweep_queries(
+        sweep_queries(
             queries, rows, wanted, window, rule, tile, n, least < most, scratch, chosen, out
         )
 

@@ -12,11 +12,13 @@ from skdtwnys._jit import jit
 from skdtwnys._kernels.band import band
 from skdtwnys._kernels.buffers import vectors
 from skdtwnys._kernels.elastic.lanes import STRIP
-from skdtwnys._kernels.layout import Window
+from skdtwnys._kernels.elastic.tiles import is_scattered
+from skdtwnys._kernels.layout import Packed, Window
 from skdtwnys._kernels.simd import (
     compile_quickly,
     lane_count,
     lane_sum,
+    lanes_at_most,
     load,
     load_some,
     maximum,
@@ -26,6 +28,19 @@ from skdtwnys._kernels.simd import (
     store,
     where_at_most,
 )
+
+Outline = tuple[np.ndarray, np.ndarray, np.ndarray]  # values, and their floor and ceiling
+
+
+@jit(inner=True, _nrt=False)
+def _repeat_first_row(table: np.ndarray, channels: int) -> None:
+    compile_quickly()
+    lanes = lane_count(table)
+    period = channels if channels % lanes == 0 else channels * lanes  # whole rows, and vectors
+    for at in range(channels, min(period, len(table))):
+        table[at] = table[at - channels]
+    for at in range(period, len(table), lanes):
+        store(table, at, load(table, at - period))
 
 
 @jit(inner=True)
@@ -39,10 +54,13 @@ def envelope(
     low, high = band(longest, m, window)
     high = min(high + max(0, m - shortest) - max(0, m - longest), m - 1)
     low = max(low, 1 - longest)
+    is_whole = low == 1 - longest and high == m - 1  # then the first row will do for all
+    low = 0 if is_whole else low
     width = high - low + 1
-    size = (longest + width) * channels
-    floor, ceiling = vectors(query, size // lanes + 2), vectors(query, size // lanes + 2)
-    for row in range(len(floor) // channels + 1):
+    size = ((0 if is_whole else longest) + width) * channels
+    room = max(size, longest * channels) // lanes + 2
+    floor, ceiling = vectors(query, room), vectors(query, room)
+    for row in range(min(size + lanes, len(floor)) // channels + 1):
         step = min(max(row + low, 0), m - 1)
         width_here = min(channels, len(floor) - row * channels)
         for channel in range(0, width_here - lanes + 1, lanes):
@@ -59,6 +77,9 @@ def envelope(
             store(floor, at, minimum(load(floor, at), load(floor, at + shift)))
             store(ceiling, at, maximum(load(ceiling, at), load(ceiling, at + shift)))
         covered += reach
+    if is_whole:
+        _repeat_first_row(floor, channels)
+        _repeat_first_row(ceiling, channels)
     for channel in range(channels):  # the two corners are on every path
         floor[channel] = ceiling[channel] = query[channel]
         if shortest == longest:
@@ -74,7 +95,7 @@ def add_excess(total: Any, x: Any, floor: Any, ceiling: Any) -> Any:
 
 
 @jit(inner=True, _nrt=False, forceinline=True)
-def lower_bound(
+def _lower_bound(
     values: np.ndarray, start: int, stop: int, floor: np.ndarray, ceiling: np.ndarray
 ) -> float:
     """The bound for the series ``values[start:stop]``."""
@@ -86,6 +107,35 @@ def lower_bound(
     return lane_sum(total)
 
 
+@jit(inner=True)
+def within_bound(
+    collection: Packed, ids: np.ndarray, floor: np.ndarray, ceiling: np.ndarray, cutoff: float
+) -> np.ndarray:
+    """Places in `ids` that the lower bound does not rule out."""
+    values, offsets, _ = collection
+    picks, count = np.empty(len(ids), np.int64), 0
+    # Reading scattered series twice costs more than the bound would save.
+    keeps_all = cutoff == np.inf or is_scattered(collection, ids)
+    for pick in range(len(ids)):
+        picks[np.uintp(count)] = pick
+        begin, end = offsets[np.uintp(ids[pick])], offsets[np.uintp(ids[pick] + 1)]
+        count += keeps_all or _lower_bound(values, begin, end, floor, ceiling) <= cutoff
+    return picks[:count]
+
+
+@jit(inner=True, _nrt=False)
+def lanes_within_both(query: Outline, tile: Outline, cutoff: float) -> int:
+    """A bit for each lane that passes the bound, and the same bound with the roles exchanged."""
+    (own, floor, ceiling), (steps, floors, ceilings) = query, tile
+    lanes, forward, reverse = lane_count(steps), splat(steps, 0), splat(steps, 0)
+    for at in range(len(own)):
+        low, high = splat(steps, floor[at]), splat(steps, ceiling[at])
+        forward = add_excess(forward, load(steps, at * lanes), low, high)
+        lows, highs = load(floors, at * lanes), load(ceilings, at * lanes)
+        reverse = add_excess(reverse, splat(steps, own[at]), lows, highs)
+    return lanes_at_most(maximum(forward, reverse), splat(steps, cutoff))
+
+
 @jit(inner=True, _nrt=False)
 def strip_limits(
     tile: np.ndarray,
@@ -95,8 +145,11 @@ def strip_limits(
     ceiling: np.ndarray,
     cutoff: float,
     limits: np.ndarray,
-) -> None:
-    """For each strip and lane: the cutoff, less what the later rows must still add."""
+) -> int:
+    """For each strip and lane: the cutoff, less what the later rows must still add.
+
+    Return a bit for each lane whose whole bound is within the cutoff.
+    """
     lanes = lane_count(tile)
     remaining, infinite = splat(tile, 0), splat(tile, np.inf)
     for strip in range((n - 1) // STRIP, -1, -1):
@@ -107,3 +160,4 @@ def strip_limits(
             x = load(tile, at * lanes)
             own = add_excess(own, where_at_most(infinite, x, low, x), low, high)
         remaining = remaining + own
+    return lanes_at_most(remaining, splat(tile, cutoff))

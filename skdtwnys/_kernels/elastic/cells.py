@@ -16,6 +16,8 @@ from skdtwnys._kernels.simd import (
     VECTOR_BYTES,
     Vector,
     address,
+    call_llvm,
+    is_fixed_point,
     keep_rolled,
     load_vector,
     repeat,
@@ -135,7 +137,7 @@ class _Tracer:
         """
         rests = [None] * len(samples) if self._channels is None else self._rests(samples, other)
         first = _WORD(0)
-        if self.recurrence.compares_ranges:
+        if self.recurrence.compares_ranges or self._constants[0].dtype == types.int16:
             firsts = [self._gap(x, other, first) for x in samples]
         else:
             firsts = [self.add(-x(first), other(first)) for x in samples]
@@ -156,10 +158,9 @@ class _Tracer:
         builder.branch(loop)
         builder.position_at_end(loop)
         channel, sums = builder.phi(_WORD), [builder.phi(zero.type) for _ in samples]
-        gaps = [self._gap(sample, other, channel) for sample in samples]
         rests = [
-            multiply_add(gap, gap, Traced(builder, so_far))
-            for gap, so_far in zip(gaps, sums, strict=True)
+            self._plus_square(Traced(builder, so_far), sample, other, channel)
+            for sample, so_far in zip(samples, sums, strict=True)
         ]
         following = builder.add(channel, _WORD(1))
         for phi, start, step in [
@@ -172,7 +173,19 @@ class _Tracer:
             builder.cbranch(builder.icmp_signed("<", following, self._channels), loop, after)
         )
         builder.position_at_end(after)
-        return rests
+        if not is_fixed_point(zero):
+            return rests
+        top = rests[0].constant(2**15 - 1).value
+        return [Traced(builder, call_llvm(builder, "umin", [rest.value, top])) for rest in rests]
+
+    def _plus_square(self, total: Traced, x: Sample, y: Sample, channel: Any) -> Traced:
+        builder = self.builder
+        if not is_fixed_point(total.value):
+            gap = self._gap(x, y, channel)
+            return multiply_add(gap, gap, total)
+        # Wrapping round is faster than saturating, and can only shrink a gap or an unsigned sum.
+        gap = Traced(builder, builder.sub(y(channel).value, x(channel).value))
+        return Traced(builder, builder.add(total.value, (gap * gap).value))
 
     def own_term(self, kind: Any, side: Any) -> Traced:
         assert self.recurrence.own_term is not None
@@ -314,18 +327,19 @@ def advance(
         diagonal, total = Traced(builder, corner), Traced(builder, up)
         # Moves add up in the low bits of a float. As integers, the compiler would narrow each
         # mask to bytes, which takes four shuffles without AVX-512.
-        bits = total.constant(2.0 ** np.finfo(constants.dtype.name).nmant)
+        notes_moves = moves[0] != types.none
+        bits = total.constant(2.0 ** np.finfo(constants.dtype.name).nmant if notes_moves else 0)
         for row in range(height.literal_value):
             slot = _slot(builder, left, row)
             beside, above = Traced(builder, builder.load(slot)), Traced(builder, total.value)
             total = kind.recurrence.step(diagonal, beside, above, Cell(column, row), tracer)
-            for place, mask in enumerate(total.move or (), 2 * row):
+            for place, mask in enumerate((notes_moves and total.move) or (), 2 * row):
                 bits += select(mask, bits.constant(2.0**place), bits.constant(0))
             if fence != types.none:
                 total += tracer.entry(fence, arguments[7], row)
             builder.store(total.value, slot)
             diagonal = beside
-        if moves[0] != types.none:
+        if notes_moves:
             _note_moves(tracer, moves, arguments[8], bits)
         return total.value
 

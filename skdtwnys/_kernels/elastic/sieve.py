@@ -1,85 +1,252 @@
-"""LB_Keogh in both directions, for many queries against series that are all as long as they are.
+"""Rule out pairs by LB_Keogh and then by their totals on a grid, in twice as many lanes.
 
-The series lie in tiles, so the bound needs no sum across lanes, and all the queries share the cost
-of a tile and of its envelope.
+Queries with one list share a grid and its tiles. A query sweeps a shared tile if most of the lanes
+pass LB_Keogh. Otherwise it saves those that do for tiles, and a grid, of its own.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from skdtwnys._jit import jit
+from skdtwnys._kernels.band import band
 from skdtwnys._kernels.buffers import vectors
-from skdtwnys._kernels.elastic.bounds import add_excess, envelope
-from skdtwnys._kernels.elastic.tiles import fill_tile, tile_vectors
-from skdtwnys._kernels.layout import Packed, Window
-from skdtwnys._kernels.simd import (
-    compile_quickly,
-    lane_count,
-    lanes_at_most,
-    load,
-    lowest_bit,
-    maximum,
-    splat,
+from skdtwnys._kernels.elastic.block import Scratch, sweep_queries
+from skdtwnys._kernels.elastic.bounds import (
+    envelope,
+    lanes_within_both,
+    strip_limits,
+    within_bound,
 )
+from skdtwnys._kernels.elastic.grid import (
+    INFINITE,
+    Grid,
+    grid_over,
+    limit_of,
+    place_series,
+    place_tile,
+    unit_of,
+)
+from skdtwnys._kernels.elastic.lanes import STRIP
+from skdtwnys._kernels.elastic.rule import Rule
+from skdtwnys._kernels.elastic.tiles import (
+    fetch_series,
+    longest_last,
+    seat,
+    size_range,
+    tile_vectors,
+)
+from skdtwnys._kernels.layout import Lists, Packed, Window
+from skdtwnys._kernels.simd import (
+    VECTOR_BYTES,
+    compile_quickly,
+    count_bits,
+    lane_count,
+    lowest_bit,
+)
+
+LANES = VECTOR_BYTES // 2
+_TILING_CELLS = 30  # putting a step in a tile takes about as long as this many cells
+KEPT, _SAVED, SWEPT = range(3)
+
+
+class Tally(NamedTuple):
+    """For each query, places in its list: those that are kept, and those saved for later."""
+
+    places: np.ndarray  # (queries, 2, longest list)
+    counts: np.ndarray  # (queries, 3): of those, and of the series that were swept
+
+
+class Seated(NamedTuple):
+    """A tile, as its queries meet it."""
+
+    picks: np.ndarray
+    tile: np.ndarray
+    floors: np.ndarray  # its envelope; empty unless all the series and queries are equally long
+    ceilings: np.ndarray
+    n: int
+    is_ragged: bool
+    enough: int  # lanes that must pass LB_Keogh for a sweep to pay
+
+
+@jit(inner=True, _nrt=False, forceinline=True)
+def _note(tally: Tally, a: int, kind: int, place: int) -> None:
+    tally.places[a, kind, np.uintp(tally.counts[a, kind])] = place
+    tally.counts[a, kind] += 1
 
 
 @jit(inner=True, _nrt=False)
-def _passing_lanes(
-    query: np.ndarray, tile: np.ndarray, floors: np.ndarray, ceilings: np.ndarray, cutoff: float
-) -> int:
-    """`query` has a row for each value: the value, and its envelope's floor and ceiling."""
-    lanes, forward, reverse = lane_count(tile), splat(tile, 0), splat(tile, 0)
-    for at in range(len(query)):
-        own, low, high = (
-            splat(tile, query[at, 0]),
-            splat(tile, query[at, 1]),
-            splat(tile, query[at, 2]),
-        )
-        forward = add_excess(forward, load(tile, at * lanes), low, high)
-        reverse = add_excess(reverse, own, load(floors, at * lanes), load(ceilings, at * lanes))
-    return lanes_at_most(maximum(forward, reverse), splat(tile, cutoff))
+def _visit(
+    queries: Packed,
+    outlines: np.ndarray,
+    first: int,
+    limits: np.ndarray,
+    seated: Seated,
+    window: Window,
+    rule: Rule,
+    scratch: Scratch,
+    sweep: tuple[np.ndarray, np.ndarray, np.ndarray],
+    tally: Tally,
+) -> None:
+    """Lead each query to one tile."""
+    values, offsets, channels = queries
+    picks, tile, floors, ceilings, n, is_ragged, enough = seated
+    steps, (numbers, wanted, totals) = tile[channels * LANES :], sweep
+    for a in range(len(limits)):
+        limit, floor, ceiling = limits[a], outlines[a, 0], outlines[a, 1]
+        passing = (2 << len(picks) - 1) - 1 if limit >= 0 else 0
+        if passing and len(floors):
+            own = values[offsets[a] : offsets[a + 1]], floor, ceiling
+            passing &= lanes_within_both(own, (steps, floors, ceilings), limit)
+        if count_bits(passing) >= enough:
+            passing &= strip_limits(steps, n, channels, floor, ceiling, limit, scratch[3])
+        is_swept = count_bits(passing) >= enough
+        if is_swept:
+            tally.counts[first + a, SWEPT] += len(picks)
+            work = queries, numbers[a : a + 1], wanted, window, rule
+            sweep_queries(*work, tile, n, is_ragged, scratch, numbers[: len(picks)], totals)
+        while passing:
+            lane, passing = np.uintp(lowest_bit(passing)), passing & (passing - 1)
+            if not is_swept:
+                _note(tally, first + a, _SAVED, picks[lane])
+            elif totals[0, lane] <= limit:
+                _note(tally, first + a, KEPT, picks[lane])
+
+
+@jit(inner=True)
+def _sift(
+    queries: Packed,
+    first: int,
+    limits: np.ndarray,
+    collection: Packed,
+    ids: np.ndarray,
+    picks: np.ndarray,
+    window: Window,
+    rule: Rule,
+    grid: Grid,
+    tally: Tally,
+) -> None:
+    """`queries` are on the grid, and are the tally's from `first` on. A limit of -1 skips one."""
+    compile_quickly()
+    values, _, channels = collection
+    like, rows, count = queries.values, np.arange(len(limits)), len(picks)
+    is_shared = len(rows) > 1
+    shortest_query, longest_query = size_range(queries.offsets, rows)
+    m = longest_query // channels
+    shape, row = vectors(like, 4), vectors(like, m + 1)
+    squares = vectors(values, lane_count(values))
+    begins, ends = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
+    sweep = np.arange(max(LANES, len(rows))), np.full(1, LANES), np.empty((1, LANES), np.int16)
+    tile = fence = strips = shape[:0]
+    outlines, shortest, longest = np.empty((0, 0, 0), np.int16), 0, 0
+
+    while count > 0:
+        chosen = picks[max(0, count - LANES) : count]
+        least, size, is_worth_it = seat(collection, ids, chosen, begins, ends, shape)
+        n = size // channels
+        if not is_worth_it or n + m + 2 * STRIP >= INFINITE:  # a tile numbers its rows
+            count -= 1
+            for a in rows:
+                if limits[a] >= 0:
+                    _note(tally, first + a, KEPT, picks[count])
+            continue
+        count -= len(chosen)
+
+        tile_size, table_size = tile_vectors(n, m, channels, LANES)
+        if len(tile) < tile_size * LANES:
+            tile, fence = vectors(like, tile_size), vectors(like, table_size)
+            strips = vectors(like, n // STRIP + 1)
+            outlines = np.empty((len(rows), 2, size), np.int16)
+        if least < shortest * channels or n > longest:
+            # Tiles come longest first, so these envelopes also serve the next few.
+            shortest, longest = n if least == size else max(1, least // channels * 7 // 8), n
+            for a in rows:
+                query = like[queries.offsets[a] : queries.offsets[a + 1]]
+                floor, ceiling = envelope(query, channels, shortest, longest, window)
+                for at in range(size):
+                    outlines[a, 0, at], outlines[a, 1, at] = floor[at], ceiling[at]
+        steps, sizes = tile[channels * LANES :], (least, (n + -n % STRIP) * channels)
+        place_tile(grid, values, begins, ends, sizes, squares, steps)
+        if not is_shared:
+            fetch_series(collection, ids, picks[max(0, count - LANES) : count], least)
+        floors = ceilings = shape[:0]
+        if is_shared and least == size == shortest_query == longest_query:
+            floors, ceilings = envelope(steps[: size * LANES], channels * LANES, n, n, window)
+        low, high = band(n, m, window)
+        width = min(high - low + STRIP, m)
+        enough = LANES * width // (width + _TILING_CELLS) + 1 if is_shared else 1
+        scratch = shape, fence, shape[:0], strips, row
+        seated = Seated(chosen, tile, floors, ceilings, n, least < size, enough)
+        _visit(queries, outlines, first, limits, seated, window, rule, scratch, sweep, tally)
+
+
+@jit(inner=True)
+def _own_ranges(query: np.ndarray, channels: int) -> np.ndarray:
+    compile_quickly()
+    ranges = np.empty((channels, 2), np.float32)
+    for channel in range(channels):
+        low = high = query[channel]
+        for at in range(channel, len(query), channels):
+            low, high = min(low, query[np.uintp(at)]), max(high, query[np.uintp(at)])
+        ranges[channel, 0], ranges[channel, 1] = low, high
+    return ranges
 
 
 @jit
 def sieve(
     queries: Packed,
-    rows: np.ndarray,
     collection: Packed,
-    ids: np.ndarray,
+    lists: Lists,
     window: Window,
+    rule: Rule,
+    penalties: np.ndarray,
     cutoffs: np.ndarray,
-    kept: np.ndarray,
-    counts: np.ndarray,
+    shared_ranges: np.ndarray,
+    shared_cutoff: float,
+    tally: Tally,
 ) -> None:
-    """Write to ``kept[a, :counts[a]]`` those of `ids` that may be within query a's cutoff."""
-    compile_quickly()
-    values, offsets, channels = collection
-    lanes, size = lane_count(values), offsets[ids[0] + 1] - offsets[ids[0]]
-    n, outlines = size // channels, np.empty((len(rows), size, 3), values.dtype)
-    for a in range(len(rows)):
-        query = queries.values[queries.offsets[rows[a]] :][:size]
-        floor, ceiling = envelope(query, channels, n, n, window)
-        for at in range(size):
-            outlines[a, at, 0], outlines[a, at, 1], outlines[a, at, 2] = (
-                query[at],
-                floor[at],
-                ceiling[at],
-            )
-        counts[a] = 0
+    """Keep, in no set order, each place of a list whose total may be within its query's cutoff.
 
-    tile = vectors(values, tile_vectors(n, n, channels, lanes)[0])
-    steps = tile[channels * lanes :][: size * lanes]
-    begins, ends = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
-    for first in range(0, len(ids), lanes):
-        used = min(lanes, len(ids) - first)
-        for lane in range(lanes):  # spare lanes repeat the last series
-            begins[lane] = offsets[ids[first + min(lane, used - 1)]]
-            ends[lane] = begins[lane] + size
-        fill_tile(values, begins, ends, n, channels, tile)
-        floors, ceilings = envelope(steps, channels * lanes, n, n, window)
-        for a in range(len(rows)):
-            passing = _passing_lanes(outlines[a], steps, floors, ceilings, cutoffs[a])
-            passing, count = passing & ((1 << used) - 1), counts[a]
-            while passing:
-                kept[a, np.uintp(count)] = ids[np.uintp(first + lowest_bit(passing))]
-                passing, count = passing & (passing - 1), count + 1
-            counts[a] = count
+    `rule` is for int16, and its constants are overwritten with the `penalties` on each grid.
+    `shared_ranges` is empty, or gives the shared grid of queries that all have one list.
+    """
+    compile_quickly()
+    rows, candidates, starts, stops = lists
+    values, offsets, channels = queries
+    is_served, least, most = np.zeros(len(rows), np.bool_), 0, 0
+    for turn in range(-1 if len(shared_ranges) else 0, len(rows)):
+        first, last = (0, len(rows)) if turn < 0 else (turn, turn + 1)
+        ids = candidates[starts[first] : stops[first]]
+        if len(ids) == 0 or (is_served[first] and tally.counts[first, _SAVED] == 0):
+            continue
+        if turn < 0 or not len(shared_ranges):
+            least, most = size_range(collection.offsets, ids)
+        query = values[offsets[rows[first]] : offsets[rows[first] + 1]]
+        if turn < 0:
+            grid, picks = grid_over(shared_ranges, shared_cutoff), np.arange(len(ids))
+        else:
+            grid = grid_over(_own_ranges(query, channels), cutoffs[turn])
+            picks = tally.places[turn, _SAVED, : tally.counts[turn, _SAVED]]
+        if turn >= 0 and not is_served[turn]:
+            floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
+            picks = within_bound(collection, ids, floor, ceiling, cutoffs[turn])
+
+        ends, limits = np.zeros(last - first + 1, np.int64), np.empty(last - first, np.int64)
+        for a in range(first, last):
+            size = offsets[rows[a] + 1] - offsets[rows[a]]
+            ends[a - first + 1] = ends[a - first] + size
+            limits[a - first] = limit_of(grid, cutoffs[a], size, most)
+            is_served[a] = limits[a - first] >= 0
+        if turn >= 0 and not is_served[turn]:
+            for place in picks:
+                _note(tally, turn, KEPT, place)
+            continue
+        placed = Packed(np.empty(ends[-1], np.int16), ends, channels)
+        for a in range(last - first):
+            own = values[offsets[rows[first + a]] : offsets[rows[first + a] + 1]]
+            place_series(grid, own, placed.values[ends[a] :])
+        for at in range(len(penalties)):
+            rule.constants[at] = int(min(penalties[at] / unit_of(grid), INFINITE))
+        if least < most:
+            picks = longest_last(collection.offsets, ids, picks, least, most)
+        _sift(placed, first, limits, collection, ids, picks, window, rule, grid, tally)

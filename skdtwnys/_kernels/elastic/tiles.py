@@ -4,9 +4,10 @@ import numpy as np
 
 from skdtwnys._jit import jit
 from skdtwnys._kernels.band import band
+from skdtwnys._kernels.buffers import fetch
 from skdtwnys._kernels.elastic.lanes import HIGH, LAST_ROW, LOW, STRIP
 from skdtwnys._kernels.elastic.rule import Rule, lag_term
-from skdtwnys._kernels.layout import Window
+from skdtwnys._kernels.layout import Packed, Window
 from skdtwnys._kernels.simd import (
     compile_quickly,
     lane_count,
@@ -16,6 +17,82 @@ from skdtwnys._kernels.simd import (
     transpose,
     where_at_most,
 )
+
+_LENGTH_CLASSES = 256
+_CACHED_VALUES = 2**22
+_FETCHED_VALUES = 256  # of each series in the next tile; the CPU then sees the pattern itself
+
+
+@jit(inner=True)
+def size_range(offsets: np.ndarray, ids: np.ndarray) -> tuple[int, int]:
+    compile_quickly()
+    least, most = 1 << 62, 0
+    for series in ids:
+        size = offsets[np.uintp(series + 1)] - offsets[np.uintp(series)]
+        least, most = min(least, size), max(most, size)
+    return least, most
+
+
+@jit(inner=True)
+def longest_last(
+    offsets: np.ndarray, ids: np.ndarray, picks: np.ndarray, least: int, most: int
+) -> np.ndarray:
+    """`picks` in rough order of length, by a stable counting sort on its logarithm."""
+    compile_quickly()
+    scale = (_LENGTH_CLASSES - 1) / np.log(most / least)
+    classes, ordered = np.empty(len(picks), np.int64), np.empty(len(picks), np.int64)
+    places = np.empty(_LENGTH_CLASSES + 1, np.int64)
+    for group in range(_LENGTH_CLASSES + 1):
+        places[group] = 0
+    for at in range(len(picks)):
+        series = ids[picks[at]]
+        classes[at] = int(np.log((offsets[series + 1] - offsets[series]) / least) * scale)
+        places[classes[at] + 1] += 1
+    for group in range(_LENGTH_CLASSES):
+        places[group + 1] += places[group]
+    for at in range(len(picks)):
+        ordered[places[classes[at]]] = picks[at]
+        places[classes[at]] += 1
+    return ordered
+
+
+@jit(inner=True, _nrt=False)
+def seat(
+    collection: Packed,
+    ids: np.ndarray,
+    picks: np.ndarray,
+    begins: np.ndarray,
+    ends: np.ndarray,
+    shape: np.ndarray,
+) -> tuple[int, int, bool]:
+    """Give each pick a lane; spare lanes repeat the last. Return the least and the greatest size.
+
+    Also say whether the tile is worth sweeping: a nearly empty one is slower than its longest
+    series alone.
+    """
+    _, offsets, channels = collection
+    lanes, least, most, total = lane_count(shape), 1 << 62, 0, 0
+    for lane in range(lanes):
+        series = np.uintp(ids[np.uintp(picks[min(lane, len(picks) - 1)])])
+        begins[lane], ends[lane] = offsets[series], offsets[series + np.uintp(1)]
+        size = ends[lane] - begins[lane]
+        least, most, total = min(least, size), max(most, size), total + size * (lane < len(picks))
+    for lane in range(lanes):
+        shape[LAST_ROW * lanes + lane] = (ends[lane] - begins[lane]) / channels - 1
+    return least, most, 8 * total >= lanes * most or most <= 4 * lanes * channels
+
+
+@jit(inner=True, _nrt=False)
+def is_scattered(collection: Packed, ids: np.ndarray) -> bool:
+    """Whether these series must come from main memory, in an order that the CPU cannot guess."""
+    return ids[-1] - ids[0] != len(ids) - 1 and len(collection.values) > _CACHED_VALUES
+
+
+@jit(inner=True, _nrt=False)
+def fetch_series(collection: Packed, ids: np.ndarray, picks: np.ndarray, size: int) -> None:
+    for pick in picks:
+        start = collection.offsets[np.uintp(ids[pick])]
+        fetch(collection.values, start, min(size, _FETCHED_VALUES))
 
 
 @jit(inner=True, _nrt=False)

@@ -18,7 +18,7 @@ from skdtwnys._search.approximate.projection import Projection, best_variant, va
 from skdtwnys._search.approximate.vector_index import SMALLEST_INDEXED, VectorIndex
 
 CHOICE_PROBES = 48
-_CHOICE_SAMPLE = 3000
+_CHOICE_SAMPLE = 1500
 FIRST_ROUND = 64
 _LAST_REFIT = 2048  # more measurements than this barely improve a query's weights
 _RIDGE = 20.0

@@ -8,6 +8,7 @@ import numpy as np
 
 from skdtwnys._engine.measures import infinities
 from skdtwnys._engine.packed import count, lengths
+from skdtwnys._engine.sifting import sifted_costs
 from skdtwnys._kernels.layout import Lists
 from skdtwnys._kernels.ranking.feedback import refit
 from skdtwnys._kernels.ranking.nearest import kth_smallest, review
@@ -90,7 +91,7 @@ class Walk:
                 cutoffs[~is_last] = np.inf
         starts = np.arange(0, ids.size, quota)
         lists = Lists(rows, ids.ravel(), starts, starts + counts)
-        costs = screen.measure.costs(screen.queries, screen.series, lists, cutoffs)
+        costs = sifted_costs(screen.measure, screen.queries, screen.series, lists, cutoffs)
 
         if costs.shape == (len(self.ids), quota):
             self.ids = np.concatenate([self.ids, ids], axis=1)
