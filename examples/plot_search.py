@@ -29,7 +29,7 @@ print("Their DTW distances:", distances[0].round(2))
 # --------------------
 # Grey lines join the steps that DTW paired.
 shapes = np.array(["cylinder", "bell", "funnel"])
-NeighborsDisplay.from_estimator(search, queries[0], names=shapes[y])
+NeighborsDisplay.from_estimator(search, queries[0], n_neighbors=4, names=shapes[y])
 plt.show()
 
 # %%

@@ -128,10 +128,47 @@ class TestNeighbors:
         assert display.names == ["series 7"]
         assert dtw(display.query, display.neighbors[0]) < 1e-9
 
-    def test_many_neighbors_and_channels_are_cut_unless_asked_for(self):
+    def test_every_neighbor_and_channel_is_drawn(self):
+        series = np.random.default_rng(0).normal(size=(7, 6, 8))
+        display = NeighborsDisplay.from_estimator(DTWNeighbors().fit(series), series[0])
+        assert display.ax_.shape == (8, 5)
+        assert not display.figure_.get_suptitle()
+
+    def test_a_caption_says_what_was_left_out(self, monkeypatch):
+        monkeypatch.setattr("skdtwnys.plotting._neighbors._MOST_NEIGHBORS", 2)
+        monkeypatch.setattr("skdtwnys.plotting._neighbors._MOST_CHANNELS", 1)
+        series = np.random.default_rng(0).normal(size=(7, 6, 3))
+        search = DTWNeighbors(4).fit(series)
+        display = NeighborsDisplay.from_estimator(search, series[0])
+        caption = "Nearest 2 of 4 neighbours\nFirst 1 of 3 channels"
+        assert display.figure_.get_suptitle() == caption
+
+        figure, axes = plt.subplots(1, 2)
+        figure.suptitle("mine")
+        display.plot(axes)
+        assert figure.get_suptitle() == "mine"
+        assert axes[0].get_xlabel().endswith(caption)
+
+        asked = NeighborsDisplay.from_estimator(search, series[0], n_neighbors=3, channels=[0, 2])
+        assert asked.ax_.shape == (2, 3)
+        assert not asked.figure_.get_suptitle()
+
+    @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-9, 0), (0.01, 1e6), (0, 3), (0, 0)])
+    def test_the_value_axis_reads_true_for_both_curves(self, scale, offset):
+        series = scale * X + offset
+        display = NeighborsDisplay.from_estimator(DTWNeighbors(2).fit(series[1:]), series[0])
+        display.figure_.draw_without_rendering()
+        panel = display.ax_[0, 0]
+        for line, values in zip(panel.lines, [series[0], display.neighbors[0][:, 0]], strict=True):
+            own = [tick for tick in panel.get_yticklabels() if tick.get_color() == line.get_color()]
+            assert len({tick.get_text() for tick in own}) >= (2 if scale else 1)
+            for tick in own:
+                read = float(tick.get_text()) + line.get_ydata() - tick.get_position()[1]
+                assert_allclose(read, values, rtol=0, atol=1e-6 * scale)
+
+    def test_chosen_neighbors_and_channels_go_on_the_callers_axes(self):
         series = np.random.default_rng(0).normal(size=(12, 6, 20))
         search = DTWNeighbors(10).fit(series)
-        assert NeighborsDisplay.from_estimator(search, series[0]).ax_.shape == (3, 4)
         figure, axes = plt.subplots(1, 5)
         display = NeighborsDisplay.from_estimator(
             search, series[0], n_neighbors=5, channels=[19], ax=axes
@@ -145,7 +182,7 @@ class TestNeighbors:
             ({"names": ["a"]}, "1 entries, but there are 60 stored series"),
             ({"channels": [1]}, "positions from 0 to 0"),
             ({"channels": []}, "nothing to draw"),
-            ({"ax": []}, "needs 4 Axes"),
+            ({"ax": []}, "needs 5 Axes"),
             ({"n_neighbors": 0}, "n_neighbors"),
         ],
     )
