@@ -13,8 +13,7 @@ from skdtwnys._saving import Part, load, save
 class Estimator(BaseEstimator):
     """Base class whose pickles hold plain values under a format version.
 
-    A public subclass is ``@atomic``, and sets ``__module__`` to its public home, so that pickles
-    name no private path.
+    A public subclass is ``@atomic``, and ``@public`` so that pickles name no private path.
     """
 
     _saved_parts: ClassVar[Mapping[str, type[Part]]] = {}  # the attributes that are not plain

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import textwrap
@@ -87,6 +88,12 @@ def test_docstring_examples(module_name):
         if module_name == "skdtwnys" or name not in skdtwnys.__all__:
             for example in doctest.DocTestFinder().find(item, name, module=False, globs={}):
                 assert runner.run(example).failed == 0, example.name
+
+
+@pytest.mark.parametrize("module_name", PUBLIC_MODULES)
+def test_inspect_finds_the_source(module_name):
+    for name, item in public_objects(module_name).items():
+        assert re.search(rf"^(class|def) {name}\b", inspect.getsource(item), re.M), name
 
 
 @pytest.mark.parametrize("module_name", PUBLIC_MODULES)

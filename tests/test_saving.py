@@ -1,26 +1,34 @@
+import copy
 import gzip
 import io
 import pickle
+import re
 from collections import namedtuple
 from pathlib import Path
 from unittest.mock import patch
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from saved.write import examples
 
 from skdtwnys import (
     BinaryLinearDynamics,
+    DTWKMeans,
     DTWNeighbors,
     DTWNeighborsRegressor,
     NystromDTWEmbedding,
     _saving,
+    rebuild,
 )
 from skdtwnys._search.approximate.vector_index import VectorIndex
 from skdtwnys._validation import options
+from skdtwnys.distances import dtw
 from skdtwnys.dynamics._filters.steady import SteadyFilter
+from skdtwnys.preprocessing import bin_events, series_from_frame
+from skdtwnys.subsequence import find_matches
 
 
 def saved_cases(version):
@@ -152,7 +160,40 @@ def test_a_pickle_names_only_public_classes_and_numpy():
             assert module in ("skdtwnys", "skdtwnys.preprocessing") or module.startswith("numpy")
             return super().find_class(module, name)
 
-    assert_all_answer_as_saved(Strict(io.BytesIO(pickle.dumps(examples()))).load())
+    saved = pickle.dumps(examples())
+    assert not re.findall(rb"skdtwnys[\w.]*\._\w+", saved)
+    assert_all_answer_as_saved(Strict(io.BytesIO(saved)).load())
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_other_public_objects_are_saved_under_public_names(protocol):
+    table = pd.DataFrame({"id": "a", "timestamp": [0, 1], "bar": [1, 2], "sensor": [3, 4]})
+    model = BinaryLinearDynamics().fit(np.eye(3))
+    objects = [
+        DTWKMeans(metric=dtw),
+        series_from_frame(table, time="timestamp")[0][0],
+        bin_events(table, 1, by="id"),
+        find_matches([0, 1], [1, 0, 1]),
+        model.monitor(),
+        model.report(np.eye(3), np.eye(3)),
+    ]
+    saved = pickle.dumps(objects, protocol)
+    assert not re.findall(rb"skdtwnys[\w.]*\._\w+", saved)
+    assert list(map(type, pickle.loads(saved))) == list(map(type, objects))
+
+
+def test_a_subclass_keeps_its_type_and_attributes():
+    class Mine(DTWNeighbors):
+        pass
+
+    twin = copy.deepcopy(Mine(3))  # copies take the same route as pickles
+    assert (type(twin), twin.n_neighbors) == (Mine, 3)
+
+
+@pytest.mark.parametrize("name", [("skdtwnys", "FromTheFuture"), ("pathlib", "Path")])
+def test_only_our_public_classes_are_rebuilt(name):
+    with pytest.raises(ValueError, match="has no"):
+        rebuild(*name)
 
 
 def test_memory_mapped_estimators_answer_and_grow(tmp_path):

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from skdtwnys._saving.names import rebuild
+
 
 class Origin(NamedTuple):
     """Which series of their table some series are. For one series, both are scalars."""
@@ -37,8 +39,6 @@ class NamedSeries(np.ndarray):
     >>> series.id, series[:, ::-1].channel_names
     ('a', ('rpm', 'bar'))
     """
-
-    __module__ = "skdtwnys.preprocessing"
 
     channel_names: tuple[str, ...] | None = None
     id: Any = None
@@ -82,7 +82,7 @@ class NamedSeries(np.ndarray):
         return self.copy()
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return np.ndarray.view, (np.asarray(self), NamedSeries), vars(self)
+        return rebuild, ("skdtwnys.preprocessing", "NamedSeries", np.asarray(self)), vars(self)
 
     def __setstate__(self, state: Any) -> None:
         vars(self).update(state)

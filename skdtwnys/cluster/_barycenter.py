@@ -67,6 +67,11 @@ def barycenter(
     -------
     barycenter : ndarray of shape (length, channels)
 
+    References
+    ----------
+    .. [1] F. Petitjean, A. Ketterlin and P. Gançarski, "A global averaging method for dynamic time
+       warping, with applications to clustering", Pattern Recognition 44(3), 2011.
+
     Examples
     --------
     >>> from skdtwnys.cluster import barycenter

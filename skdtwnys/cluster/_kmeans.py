@@ -21,6 +21,7 @@ from skdtwnys._kernels.layout import Packed
 from skdtwnys._memory import check_memory
 from skdtwnys._parameters import check_count
 from skdtwnys._progress import progress
+from skdtwnys._saving.names import public
 from skdtwnys._validation import (
     Reading,
     check_fitted_distance,
@@ -33,12 +34,13 @@ from skdtwnys._validation import (
 from skdtwnys.cluster._arguments import read_starts, read_stopping, read_weights
 
 
+@public("skdtwnys")
 @atomic
 class DTWKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     """k-means for series, under DTW or another elastic metric.
 
     Under "dtw", "adtw" and "wdtw", each centre is the :func:`~skdtwnys.cluster.barycenter` of its
-    cluster. Other metrics have no such average, so each centre is a member (k-medoids).
+    cluster [1]_. Other metrics have no such average, so each centre is a member (k-medoids).
 
     Parameters
     ----------
@@ -84,6 +86,11 @@ class DTWKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     n_features_in_ : int
         Steps of the training series, if all came with the same number.
 
+    References
+    ----------
+    .. [1] F. Petitjean, A. Ketterlin and P. Gançarski, "A global averaging method for dynamic time
+       warping, with applications to clustering", Pattern Recognition 44(3), 2011.
+
     Examples
     --------
     >>> from skdtwnys import DTWKMeans
@@ -91,8 +98,6 @@ class DTWKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     >>> DTWKMeans(2, random_state=0).fit_predict(X).tolist()
     [0, 0, 0, 1, 1]
     """
-
-    __module__ = "skdtwnys"
 
     def __init__(
         self,

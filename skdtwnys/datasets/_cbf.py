@@ -21,8 +21,8 @@ def make_cbf(
     """Generate Cylinder-Bell-Funnel series, in random order.
 
     Each is unit Gaussian noise plus a plateau, a rising ramp or a falling ramp of height
-    N(8, 1). At length 32 the shape starts at step 4 to 8 and lasts 8 to 24 steps, as in Sawamura,
-    Hayashi and Suematsu; other lengths keep those proportions.
+    N(8, 1). At length 32 the shape starts at step 4 to 8 and lasts 8 to 24 steps, as in [1]_;
+    other lengths keep those proportions.
 
     Parameters
     ----------
@@ -38,6 +38,11 @@ def make_cbf(
     X : ndarray of shape (n_series, length)
     y : ndarray of shape (n_series,)
         0 for a cylinder, 1 for a bell, 2 for a funnel.
+
+    References
+    ----------
+    .. [1] Y. Sawamura, A. Hayashi and N. Suematsu, "Fast similarity search of time series data
+       using the Nyström method" (in Japanese).
 
     Examples
     --------

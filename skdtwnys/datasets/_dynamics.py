@@ -36,7 +36,7 @@ def make_binary_dynamics(
     n_sensors : int, optional
         Defaults to the number of `eigenvalues`, or else to 10.
     eigenvalues : array-like of shape (n_sensors,), optional
-        Simulate as in section 4.1 of Nguyen and Washio instead: A has these eigenvalues in a random
+        Simulate as in section 4.1 of [1]_ instead: A has these eigenvalues in a random
         basis, and there is neither noise nor intercept. Complex values come in conjugate pairs.
         The first 20 states have a root mean square of 3.
     shared_noise : float in [0, 1), default=0.0
@@ -50,6 +50,10 @@ def make_binary_dynamics(
     A : ndarray of shape (n_sensors, n_sensors)
     states : ndarray of shape (n_steps, n_sensors)
         Only if `return_states` is True.
+
+    References
+    ----------
+    .. [1] V. P. Nguyen and T. Washio, "A study on high dimensional modeling" (in Japanese).
 
     Examples
     --------

@@ -51,6 +51,11 @@ def dtw_path(
 ) -> tuple[np.ndarray, float]:
     """:func:`alignment` under DTW.
 
+    References
+    ----------
+    .. [1] H. Sakoe and S. Chiba, "Dynamic programming algorithm optimization for spoken word
+       recognition", IEEE Transactions on Acoustics, Speech, and Signal Processing 26(1), 1978.
+
     Examples
     --------
     >>> from skdtwnys.distances import dtw_path

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from skdtwnys._engine.packed import count
 from skdtwnys._engine.pairwise import cross_distances, pair_distance, self_distances
 from skdtwnys._progress import progress
+from skdtwnys._saving.names import public
 from skdtwnys._validation import (
     check_channels,
     read_collection,
@@ -20,6 +21,7 @@ from skdtwnys._validation.pairs import read_pair
 from skdtwnys._validation.series import refuse_bare_series
 
 
+@public("skdtwnys.distances")
 def distance(
     a: ArrayLike,
     b: ArrayLike,
@@ -35,8 +37,9 @@ def distance(
     a, b : array-like of shape (length,) or (length, channels)
         The lengths may differ. Trailing NaN is padding.
     metric : str or callable, default="dtw"
-        "dtw", "ddtw", "wdtw", "adtw", "msm", "twe", "erp", "lcss" or "frechet". A callable takes
-        two arrays of shape (length, channels), and returns their distance.
+        "dtw" [1]_, "ddtw" [2]_, "wdtw" [3]_, "adtw" [4]_, "msm" [5]_, "twe" [6]_, "erp" [7]_,
+        "lcss" [8]_ or "frechet" [9]_. A callable takes two arrays of shape (length, channels), and
+        returns their distance.
     metric_params : dict, optional
         The metric's parameters, or a callable's keywords. The defaults are ``independent=False``
         for "dtw"; ``g=0.05`` for "wdtw"; ``warp_penalty=1`` for "adtw"; ``c=1, independent=True``
@@ -50,6 +53,26 @@ def distance(
     -------
     distance : float
 
+    References
+    ----------
+    .. [1] H. Sakoe and S. Chiba, "Dynamic programming algorithm optimization for spoken word
+       recognition", IEEE Transactions on Acoustics, Speech, and Signal Processing 26(1), 1978.
+    .. [2] E. Keogh and M. Pazzani, "Derivative dynamic time warping", SIAM International Conference
+       on Data Mining, 2001.
+    .. [3] Y.-S. Jeong, M. K. Jeong and O. A. Omitaomu, "Weighted dynamic time warping for time
+       series classification", Pattern Recognition 44(9), 2011.
+    .. [4] M. Herrmann and G. I. Webb, "Amercing: an intuitive and effective constraint for dynamic
+       time warping", Pattern Recognition 137, 2023.
+    .. [5] A. Stefan, V. Athitsos and G. Das, "The move-split-merge metric for time series", IEEE
+       Transactions on Knowledge and Data Engineering 25(6), 2013.
+    .. [6] P.-F. Marteau, "Time warp edit distance with stiffness adjustment for time series
+       matching", IEEE Transactions on Pattern Analysis and Machine Intelligence 31(2), 2009.
+    .. [7] L. Chen and R. Ng, "On the marriage of Lp-norms and edit distance", VLDB, 2004.
+    .. [8] M. Vlachos, G. Kollios and D. Gunopulos, "Discovering similar multidimensional
+       trajectories", ICDE, 2002.
+    .. [9] T. Eiter and H. Mannila, "Computing discrete Fréchet distance", Technical Report CD-TR
+       94/64, TU Vienna, 1994.
+
     Examples
     --------
     >>> from skdtwnys.distances import distance
@@ -59,6 +82,7 @@ def distance(
     return pair_distance(read_measure(window, "cpu", metric, metric_params), *read_pair(a, b))
 
 
+@public("skdtwnys.distances")
 def dtw(a: ArrayLike, b: ArrayLike, *, window: int | float | None = None) -> float:
     """Dynamic time warping distance between two series.
 
@@ -76,6 +100,11 @@ def dtw(a: ArrayLike, b: ArrayLike, *, window: int | float | None = None) -> flo
     Returns
     -------
     distance : float
+
+    References
+    ----------
+    .. [1] H. Sakoe and S. Chiba, "Dynamic programming algorithm optimization for spoken word
+       recognition", IEEE Transactions on Acoustics, Speech, and Signal Processing 26(1), 1978.
 
     Examples
     --------

@@ -18,6 +18,7 @@ from skdtwnys._engine.schedule import spans
 from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._progress import Advance, progress
+from skdtwnys._saving.names import public
 from skdtwnys._search.index import Settings
 from skdtwnys._search.matches import Goal, Matches
 from skdtwnys._search.roster import Roster
@@ -49,6 +50,7 @@ class _Held(NamedTuple):
         return indices[slice(*ends)] - self.first_index
 
 
+@public("skdtwnys.distributed")
 @atomic
 @documented
 class DaskDTWNeighbors(Search):
@@ -68,8 +70,6 @@ class DaskDTWNeighbors(Search):
     ----------
     {search attributes}
     """
-
-    __module__ = "skdtwnys.distributed"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build an index on each block, where it lies.

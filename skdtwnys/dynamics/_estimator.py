@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from skdtwnys._atomic import atomic
 from skdtwnys._parameters import as_generator, check_choice, check_count, is_number
 from skdtwnys._progress import progress
+from skdtwnys._saving.names import public
 from skdtwnys._tables.columns import as_list
 from skdtwnys.dynamics._data import clock, columns
 from skdtwnys.dynamics._data.input import holds_runs, read_table
@@ -31,13 +32,14 @@ from skdtwnys.dynamics._uses.report import FitReport, make_report
 from skdtwnys.dynamics._uses.surprise import Surprise, z_scores
 
 
+@public("skdtwnys")
 @atomic
 class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamics):
     """Learn what drives what from on/off sensors.
 
-    Each sensor has a hidden state, and the states follow ``x_t = A x_{t-1} + N(0, W)``. A sensor's
-    log-odds of firing add up what its state predicts, the effects of past events and of inputs,
-    how active all sensors are, and rhythms. :meth:`edges` lists what drives what.
+    Each sensor has a hidden state, as in [1]_, and the states follow ``x_t = A x_{t-1} + N(0, W)``.
+    A sensor's log-odds of firing add up what its state predicts, the effects of past events and of
+    inputs, how active all sensors are, and rhythms. :meth:`edges` lists what drives what.
 
     After ``set_output(transform="pandas")`` or ``"polars"``, every method that returns a column
     for each sensor returns a DataFrame with the sensors' names.
@@ -55,7 +57,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
     bin_seconds : float, optional
         How long a step lasts. By default it is read from X's dates or durations, if it has any.
     solver : {"auto", "alternating"}, default="auto"
-        "auto" fits the whole model. "alternating" is the solver of Nguyen and Washio, for
+        "auto" fits the whole model. "alternating" is the solver of [1]_, for
         comparison. It fits the hidden states alone, far less accurately, for at most 32 sensors.
     inference : {"filter", "smooth"}, default="filter"
         What `transform` estimates each state from: the rows up to its own, or all rows.
@@ -126,7 +128,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
 
     References
     ----------
-    Nguyen and Washio, "A study on high dimensional modeling", for the hidden states.
+    .. [1] V. P. Nguyen and T. Washio, "A study on high dimensional modeling" (in Japanese).
 
     Examples
     --------
@@ -140,8 +142,6 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
     >>> model.forecast(Q, 3).shape
     (3, 10)
     """
-
-    __module__ = "skdtwnys"
 
     # With scikit-learn's metadata routing switched on, the runs reach each method unasked.
     __metadata_request__fit: ClassVar = {"sequence_ids": True}

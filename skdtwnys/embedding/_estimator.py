@@ -19,6 +19,7 @@ from skdtwnys._kernels.layout import Packed
 from skdtwnys._memory import check_memory
 from skdtwnys._parameters import check_choice, check_count, is_number
 from skdtwnys._progress import progress
+from skdtwnys._saving.names import public
 from skdtwnys._validation import (
     check_fitted_distance,
     distance_of,
@@ -34,19 +35,21 @@ from skdtwnys.embedding._mds import Scaling, bounded, fit_scaling, without_unsta
 _BLOCK_VALUES = 2**21
 
 
+@public("skdtwnys")
 @atomic
 class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """Euclidean coordinates for series, from their DTW distances to a few landmarks.
 
-    `fit` embeds the landmarks; `transform` places any series among them by the Nyström method.
+    `fit` embeds the landmarks; `transform` places any series among them by the Nyström method
+    [1]_, [2]_.
 
     Parameters
     ----------
     n_components : int, default=30
         Width of the output, at most 20,000. Axes too weak to place new series on are zero.
     method : {"mds", "le"}, default="mds"
-        Classical multidimensional scaling, which keeps distances, or Laplacian eigenmaps, which
-        keep neighbourhoods.
+        Classical multidimensional scaling [3]_, which keeps distances, or Laplacian eigenmaps [4]_,
+        which keep neighbourhoods.
     n_landmarks : int, default=256
         Series drawn at random as landmarks; all of them if there are fewer. At most 20,000.
     n_neighbors : int or None, default=None
@@ -86,6 +89,16 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
     n_features_in_ : int
         Steps of the training series, if all came with the same number.
 
+    References
+    ----------
+    .. [1] Y. Sawamura, A. Hayashi and N. Suematsu, "Fast similarity search of time series data
+       using the Nyström method" (in Japanese).
+    .. [2] Y. Bengio et al., "Learning eigenfunctions links spectral embedding and kernel PCA",
+       Neural Computation, 2004.
+    .. [3] W. S. Torgerson, "Theory and methods of scaling", Wiley, 1958.
+    .. [4] M. Belkin and P. Niyogi, "Laplacian eigenmaps for dimensionality reduction and data
+       representation", Neural Computation 15(6), 2003.
+
     Examples
     --------
     >>> from skdtwnys import NystromDTWEmbedding
@@ -94,8 +107,6 @@ class NystromDTWEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Est
     >>> NystromDTWEmbedding(2, random_state=0).fit_transform(X).shape
     (300, 2)
     """
-
-    __module__ = "skdtwnys"
 
     def __init__(
         self,

@@ -19,7 +19,7 @@ def eigenvalue_error(true: ArrayLike, estimated: ArrayLike) -> EigenvalueError:
     """Match two sets of eigenvalues one to one, and average the distances.
 
     The distance is ``|Δ real part| + |Δ imaginary part|``, and the matching minimises its sum:
-    equations 6 and 7 of Nguyen and Washio.
+    equations 6 and 7 of [1]_.
 
     Parameters
     ----------
@@ -30,6 +30,10 @@ def eigenvalue_error(true: ArrayLike, estimated: ArrayLike) -> EigenvalueError:
     -------
     EigenvalueError
         A named tuple ``(overall, real, complex)``.
+
+    References
+    ----------
+    .. [1] V. P. Nguyen and T. Washio, "A study on high dimensional modeling" (in Japanese).
 
     Examples
     --------

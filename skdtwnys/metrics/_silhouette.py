@@ -60,6 +60,11 @@ def silhouette_score(
     -------
     score : float
 
+    References
+    ----------
+    .. [1] P. J. Rousseeuw, "Silhouettes: a graphical aid to the interpretation and validation of
+       cluster analysis", Journal of Computational and Applied Mathematics 20, 1987.
+
     Examples
     --------
     >>> from skdtwnys.metrics import silhouette_score

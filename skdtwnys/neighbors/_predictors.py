@@ -17,6 +17,7 @@ from skdtwnys._engine.schedule import spans
 from skdtwnys._memory import check_memory
 from skdtwnys._parameters import check_choice
 from skdtwnys._saving import Part
+from skdtwnys._saving.names import public
 from skdtwnys._search.growing import Growing
 from skdtwnys._search.roster import Roster
 from skdtwnys._validation import check_pairing, read_like_fit
@@ -112,6 +113,7 @@ def _shares(codes: np.ndarray, weights: np.ndarray, classes: np.ndarray) -> np.n
     return table
 
 
+@public("skdtwnys")
 @atomic
 @documented
 class DTWNeighborsClassifier(ClassifierMixin, Predictor):
@@ -136,8 +138,6 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
     >>> model.predict([[0, 1, 1, 4]]).tolist()
     ['up']
     """
-
-    __module__ = "skdtwnys"
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
         """Add labelled series, in amortised time proportional to their number.
@@ -252,6 +252,7 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
         return tags
 
 
+@public("skdtwnys")
 @atomic
 @documented
 class DTWNeighborsRegressor(RegressorMixin, Predictor):
@@ -274,8 +275,6 @@ class DTWNeighborsRegressor(RegressorMixin, Predictor):
     >>> model.predict([[1, 1, 2]])
     array([1.5])
     """
-
-    __module__ = "skdtwnys"
 
     def predict(self, X: Any, *, among: Any = None) -> np.ndarray:
         """The weighted mean of the neighbours' targets.

@@ -6,11 +6,13 @@ from typing import Any
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from skdtwnys._atomic import atomic
+from skdtwnys._saving.names import public
 from skdtwnys.neighbors._base import NeighborsBase
 from skdtwnys.neighbors._parameters import documented
 from skdtwnys.neighbors._queries import check_mode
 
 
+@public("skdtwnys")
 @atomic
 @documented
 @dataclass(eq=False, repr=False)
@@ -38,8 +40,6 @@ class DTWNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
            [1., 0., 0.],
            [0., 3., 0.]])
     """
-
-    __module__ = "skdtwnys"
 
     _: KW_ONLY
     mode: str = "distance"

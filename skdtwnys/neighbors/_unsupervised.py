@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from skdtwnys._atomic import atomic
+from skdtwnys._saving.names import public
 from skdtwnys.metrics._retrieval import neighbor_recall
 from skdtwnys.neighbors._base import NeighborsBase
 from skdtwnys.neighbors._parameters import documented
@@ -44,6 +45,7 @@ class Search(RadiusQueries):
         check_radius(self.radius)
 
 
+@public("skdtwnys")
 @atomic
 @documented
 class DTWNeighbors(Search, NeighborsBase):
@@ -70,5 +72,3 @@ class DTWNeighbors(Search, NeighborsBase):
     >>> search.kneighbors([[1, 1, 2, 3]])
     (array([[0., 1.]]), array([[0, 2]]))
     """
-
-    __module__ = "skdtwnys"

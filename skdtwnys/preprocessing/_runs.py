@@ -12,6 +12,7 @@ from scipy import sparse
 
 from skdtwnys._memory import check_memory
 from skdtwnys._parameters import is_integer
+from skdtwnys._saving.names import public
 from skdtwnys.preprocessing._bins import Bins
 
 
@@ -20,6 +21,7 @@ def places_within(sizes: np.ndarray) -> np.ndarray:
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
 
 
+@public("skdtwnys.preprocessing")
 @dataclass(frozen=True, eq=False, repr=False)
 class Runs:
     """On/off tables, one for each device or trial, in memory that follows their events.
@@ -51,8 +53,6 @@ class Runs:
     {'fan': {3: 1}}
     """
 
-    __module__ = "skdtwnys.preprocessing"
-
     ids: np.ndarray
     lengths: np.ndarray
     columns: list[str]
@@ -68,6 +68,12 @@ class Runs:
     def shape(self) -> tuple[int]:
         """``(n_runs,)``, by which scikit-learn splits."""
         return (len(self),)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_bins": tuple(self._bins)}  # a pickle names no private class
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _bins=Bins(*state["_bins"]))
 
     def __len__(self) -> int:
         return len(self.ids)

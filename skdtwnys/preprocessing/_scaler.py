@@ -13,10 +13,12 @@ from skdtwnys._base import Estimator
 from skdtwnys._engine.packed import lengths
 from skdtwnys._engine.standardizing import Standardizer, channel_moments
 from skdtwnys._parameters import check_choice
+from skdtwnys._saving.names import public
 from skdtwnys._tables.named import named, named_pieces
 from skdtwnys._validation import Reading, read_for_fit, read_like_fit
 
 
+@public("skdtwnys.preprocessing")
 @atomic
 @dataclass(eq=False, repr=False)
 class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
@@ -48,8 +50,6 @@ class SeriesScaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     >>> SeriesScaler().fit_transform([[1, 3], [5, 5, 5]])
     [array([-1.,  1.]), array([0., 0., 0.])]
     """
-
-    __module__ = "skdtwnys.preprocessing"
 
     per: str = "series"
 

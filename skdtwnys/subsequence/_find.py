@@ -40,6 +40,8 @@ def find_matches(
     overlap it by more than `overlap`, and repeating. Of equal distances, the shortest match comes
     first, and then the earliest.
 
+    As in the UCR Suite [1]_, lower bounds such as LB_Keogh [2]_ rule out most parts unmeasured.
+
     Parameters
     ----------
     query : array-like of shape (length,) or (length, channels), or a list of such arrays
@@ -83,6 +85,12 @@ def find_matches(
     -------
     matches : Matches, or a list with one for each query
         There are fewer than `n_matches` if no more fit.
+
+    References
+    ----------
+    .. [1] T. Rakthanmanon et al., "Searching and mining trillions of time series subsequences under
+       dynamic time warping", KDD, 2012.
+    .. [2] E. Keogh, "Exact indexing of dynamic time warping", 2002.
 
     Examples
     --------

@@ -7,9 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from skdtwnys._saving.names import public
 from skdtwnys._subsequence.picks import Pick
 
 
+@public("skdtwnys.subsequence")
 @dataclass(frozen=True, eq=False)
 class Matches:
     """One query's matches, nearest first. ``len`` counts them.
@@ -36,8 +38,6 @@ class Matches:
        recording  start  stop  distance start_time   end_time
     0          0      2     5       0.0 2026-03-03 2026-03-05
     """
-
-    __module__ = "skdtwnys.subsequence"
 
     starts: np.ndarray
     stops: np.ndarray

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from skdtwnys._parameters import check_count
+from skdtwnys._saving.names import public
 from skdtwnys.dynamics._constants import CAUSE_LAGS
 from skdtwnys.dynamics._data.recording import Recording, as_on_off
 from skdtwnys.dynamics._data.row import read_row
@@ -23,6 +24,7 @@ _FORMAT = 4  # of a saved monitor; raise it when the arrays that it holds change
 _ONE_STEP = going_on(1)
 
 
+@public("skdtwnys.dynamics")
 class Monitor:
     """A fitted model's place in one run. :meth:`skdtwnys.BinaryLinearDynamics.monitor` makes it.
 
@@ -45,8 +47,6 @@ class Monitor:
     >>> step.row, step.proba.shape, monitor.forecast(3).shape
     (1999, (6,), (3, 6))
     """
-
-    __module__ = "skdtwnys.dynamics"
 
     def __init__(self, model: FittedDynamics, window: int, so_far: Recording | None = None) -> None:
         self._model, self._window, self._predictor = model, window, model._predictor()
@@ -130,6 +130,7 @@ class Monitor:
             array[...] = saved
 
 
+@public("skdtwnys.dynamics")
 class Step:
     """What a monitor makes of one row. Sensors are in the order of `get_feature_names_out`.
 
@@ -142,8 +143,6 @@ class Step:
     surprise : ndarray of shape (n_sensors,)
         The z-scores of the monitor's window, which ends with this row.
     """
-
-    __module__ = "skdtwnys.dynamics"
 
     def __init__(
         self,

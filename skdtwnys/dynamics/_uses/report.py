@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
+from skdtwnys._saving.names import public
 from skdtwnys.dynamics._constants import HELD_OUT_SHARE, LEAST_MISFIT, N_STRETCHES
 from skdtwnys.dynamics._data.clock import in_words
 from skdtwnys.dynamics._data.recording import Recording
@@ -17,6 +18,7 @@ from skdtwnys.dynamics._fit.logistic import log_likelihoods
 _MOST_LISTED = 8
 
 
+@public("skdtwnys.dynamics")
 @dataclass(frozen=True, eq=False, repr=False)
 class FitReport:
     """What :meth:`skdtwnys.BinaryLinearDynamics.report` found. It prints as a short text.
@@ -38,8 +40,6 @@ class FitReport:
         `problem`, if it has one. That is a loss to its chain, or a count that is wrong by half or
         more, in either case by over three standard errors.
     """
-
-    __module__ = "skdtwnys.dynamics"
 
     choices: dict[str, str]
     n_held_out: int
