@@ -23,7 +23,8 @@ PUBLIC_MODULES = ["skdtwnys"] + [
     for module in pkgutil.iter_modules(skdtwnys.__path__)
     if not module.name.startswith("_")
 ]
-OPTIONAL = {"dask", "distributed"}
+OPTIONAL = {"dask", "distributed", "umap"}
+SLOW_IMPORT = "from umap import"  # compiles for most of a minute in a fresh environment
 
 
 @pytest.fixture(autouse=True)
@@ -43,10 +44,12 @@ def python_blocks(page):
     ]
 
 
-def run_page(page):
+def run_page(page, slow=False):
     namespace = {"__name__": "__main__"}
     for block in python_blocks(page):
-        exec(compile(block, str(page), "exec"), namespace)
+        if slow or SLOW_IMPORT not in block:
+            exec(compile(block, str(page), "exec"), namespace)
+    return namespace
 
 
 @contextmanager
@@ -72,6 +75,20 @@ def test_page_runs(page):
         run_page(page)
 
 
+@pytest.mark.slow
+def test_the_umap_recipe_runs():
+    with skipped_without_extras():
+        assert "UMAP" in run_page(ROOT / "docs/recipes.md", slow=True)
+
+
+def test_the_hdbscan_recipe_copes_with_duplicates_and_distant_groups():
+    recipes = run_page(ROOT / "docs/recipes.md")
+    X = recipes["X"][:30]
+    graph = recipes["symmetric_graph"]([*X, *(X + 100), *[X[0] - 100] * 30], 15)
+    labels = recipes["HDBSCAN"](15, metric="precomputed", copy=True).fit_predict(graph)
+    assert sorted(map(set, labels.reshape(3, 30)), key=min) == [{0}, {1}, {2}]
+
+
 def test_blocks_share_a_namespace_and_a_failure_names_its_line(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("```python\nx = 0\n```\n\n- item\n\n  ```python\n  1 / x\n  ```\n")
@@ -82,7 +99,7 @@ def test_blocks_share_a_namespace_and_a_failure_names_its_line(tmp_path):
 
 @pytest.mark.parametrize("module_name", PUBLIC_MODULES)
 def test_docstring_examples(module_name):
-    # Found through the public names: doctest's own walk skips a class with another __module__.
+    # Found through the public names: doctest's own walk skips what another module defines.
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     for name, item in public_objects(module_name).items():
         if module_name == "skdtwnys" or name not in skdtwnys.__all__:
