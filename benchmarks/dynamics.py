@@ -138,7 +138,7 @@ def faults(options):
         Q, A = make_binary_dynamics(20_000, 20, random_state=seed)
         sound, logs = precision_and_f1(A, fit(Q))[1], sensor_logs.with_faults(Q)
         costs.append({kind: sound - precision_and_f1(A, fit(X))[1] for kind, X in logs.items()})
-    header("fault", "mean loss of F1", "worst")
+    header("fault", "mean fall in F1", "largest fall")
     for kind, losses in pd.DataFrame(costs).items():
         row(kind, *decimals([losses.mean(), losses.max()]))
     header("delay", "edges (source, target, effect, delay)")
@@ -152,7 +152,7 @@ def stability(options):
     for n in (12, 20):
         draws = [make_binary_dynamics(20_000, n, random_state=seed) for seed in range(100, 104)]
         logs[f"hidden networks of {n}"] = [Q for Q, _ in draws]
-    header("log", "1% of rows dropped", "worst", "a sensor added", "worst")
+    header("log", "1% of rows dropped: mean", "worst", "a random sensor added: mean", "worst")
     for name, tables in logs.items():
         rng, kept = np.random.default_rng(0), []
         for Q in tables:
@@ -168,7 +168,9 @@ def relative_error(A, estimate):
 
 
 def networks(options):
-    header("sensors", "steps", "shared noise", "seeds", "error of A", "worst", "precision", "F1")
+    header(
+        "sensors", "steps", "shared noise", "seeds", "error of A", "worst error", "precision", "F1"
+    )
     cases = [(10, 20_000, 0, 20), (50, 20_000, 0, 30), (50, 50_000, 0.3, 30), (200, 100_000, 0, 2)]
     for n, steps, shared, seeds in cases:
         results = []
@@ -194,7 +196,13 @@ def log_losses(Q, split):
 
 
 def predictions(options):
-    header("log", "log-loss", "Markov chain", "sampled rate", "sampled switching")
+    header(
+        "log",
+        "our log-loss",
+        "Markov chain's log-loss",
+        "firing, simulated / real",
+        "switching, simulated / real",
+    )
     for name in PREDICTED:
         Q = load(options, name)[0][:120_000]
         split = int(0.8 * len(Q))
@@ -212,7 +220,7 @@ def predictions(options):
 
 
 def thousand(options):
-    header("log", "F1", "fit", "VAR", "ratio", "peak memory")
+    header("log", "F1", "time of `fit`", "time of VAR", "`fit` / VAR", "peak memory")
     for name, (Q, truth) in {
         "hidden network": make_binary_dynamics(100_000, 1000, random_state=0),
         "cascades": sensor_logs.cascades(0, 100_000, 1000),
@@ -243,7 +251,7 @@ def timings(steps, n, kind="network"):
         "score": lambda: model.score(Q),
         "surprise": lambda: model.surprise(Q, 60),
         "causes": lambda: model.causes(Q),
-        "impute a tenth": lambda: model.impute(gappy),
+        "impute, 10% missing": lambda: model.impute(gappy),
         "forecast 10 steps": lambda: model.forecast(Q, 10),
         "sample": lambda: model.sample(steps),
         "bin_events": lambda: bin_events(log, "1s"),

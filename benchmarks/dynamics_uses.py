@@ -42,7 +42,7 @@ def log_to_edges(options, name, width):
 
 
 def devices(options):
-    header("log", "bin, s", "devices", "steps", "time", "peak memory", "AP", "precision")
+    header("log", "bin width, s", "devices", "steps", "time", "peak memory", "AP", "precision")
     cases = [("TelecomAlarms", 1), ("MicrowaveAlarms", 10), ("Cascades1", 10)]
     for case in cases:  # each in a process of its own, whose peak is then its own
         process = multiprocessing.get_context("spawn").Process(
@@ -53,7 +53,13 @@ def devices(options):
 
 
 def live(options):
-    header("µs a row", "update", "with causes", "one_step_proba", "replaying 100 rows")
+    header(
+        "log",
+        "`update`",
+        "`update` and `causes`",
+        "`one_step_proba`, per row",
+        "`one_step_proba` on 100 rows",
+    )
     for n in (10, 200):
         logs = {
             "cascades": sensor_logs.cascades(0, 10_000, n),
@@ -75,7 +81,7 @@ def live_times(Q):
 
 
 def causes(options):
-    header("lags", "causes", "worst", "latest alarm", "its best")
+    header("delay, in steps", "`causes`: mean", "worst seed", "baseline: mean", "best seed")
     for first, last in ((1, 1), (2, 5), (1, 15)):
         scores = []
         for seed in range(100, 105):
@@ -129,7 +135,7 @@ def injected(kind, Q, split, rng):
 
 def anomalies(options):
     kinds = ("night activity", "chatter", "stuck", "random flips", "silence")
-    header("AUC: surprise / hourly rates", *kinds, "clean beyond ±3")
+    header("log", *kinds, "false alarms")
     for name, Q, split, model in homes(options):
         rates, cells = hourly_rates(Q, split).reshape(-1, HOUR, Q.shape[1]), []
         for kind in kinds:
@@ -153,9 +159,9 @@ def gaps(options):
         "single steps": (1, False),
         "20 steps": (20, False),
         "300 steps": (300, False),
-        "60 steps of all": (60, True),
+        "60 steps, all sensors": (60, True),
     }
-    header("log-loss ratio (mean / true)", *masks)
+    header("log", *masks)
     cases = [(*home, DAY) for home in homes(options)]
     others = {"LosLoop": load(options, "LosLoop")[0], "Cascades1": load(options, "Cascades1")[0]}
     others["hidden network"] = make_binary_dynamics(20_000, 20, random_state=100)[0]
