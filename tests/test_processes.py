@@ -34,7 +34,7 @@ import sys
 from numba.core import event
 with event.install_recorder("numba:compile") as compiled:
     import skdtwnys, skdtwnys.datasets, skdtwnys.distances, skdtwnys.metrics, skdtwnys.preprocessing
-extras = {"tslearn", "matplotlib", "dask", "faiss", "numba.cuda", "polars"}
+extras = {"tslearn", "matplotlib", "dask", "numba.cuda", "polars"}
 print(len(compiled.buffer), sorted(extras & set(sys.modules)))
 """
     assert run("-c", script) == "0 []\n"

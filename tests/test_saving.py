@@ -63,8 +63,7 @@ def test_a_loaded_index_is_used(version, place, pairs):
 
 
 @pytest.mark.parametrize("version", LARGE)
-def test_a_loaded_faiss_index_is_used(version):
-    pytest.importorskip("faiss")
+def test_a_loaded_vector_index_is_used(version):
     search, _, queries, _ = saved_cases(version)[0]
     with patch.object(VectorIndex, "below", autospec=True, side_effect=VectorIndex.below) as below:
         search.kneighbors(queries)

@@ -200,6 +200,21 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
+def load_bytes(typing: Any, array: Any, at: Any) -> Any:
+    """A float32 vector, from an array of int8."""
+    vector = Vector(types.float32)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        narrow = ir.VectorType(ir.IntType(8), vector.lanes)
+        codes, start = arguments
+        pointer = address(context, builder, array, codes, start, start.type(vector.lanes))
+        found = builder.load(builder.bitcast(pointer, narrow.as_pointer()), align=1, typ=narrow)
+        return builder.sitofp(found, context.get_value_type(vector))
+
+    return vector(array, types.intp), build
+
+
+@intrinsic
 def load_some(typing: Any, array: Any, at: Any, count: Any, fill: Any) -> Any:
     """The `count` elements at `at`, with `fill` in any lanes that remain."""
 

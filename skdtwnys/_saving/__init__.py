@@ -5,7 +5,7 @@ from typing import Any, Protocol, Self
 
 from skdtwnys._saving.migrations import GONE, MIGRATIONS, State
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 
 
 class Part(Protocol):

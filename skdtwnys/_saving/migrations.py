@@ -119,6 +119,15 @@ def _search_from_5(state: State) -> State:
     }
 
 
+def _search_from_6(state: State) -> State:
+    """faiss's copy of the features goes. Its cells stay, and loading makes our codes for them."""
+    sketch = state["_index"]["sketch"]
+    if not (sketch and sketch["vector_index"]):
+        return {}
+    cells = {name: sketch["vector_index"][name] for name in ("centroids", "cells")}
+    return {"_index": state["_index"] | {"sketch": sketch | {"vector_index": cells}}}
+
+
 def _embedding_from_2(state: State) -> State:
     return {"_is_bounded": False}
 
@@ -159,4 +168,5 @@ MIGRATIONS: dict[int, dict[str, Callable[[State], State]]] = {
     3: {"A_": _dynamics_from_3},
     4: {"A_": _dynamics_from_4, "metric": _metric_from_4, "_index": _search_from_4},
     5: {"n_candidates": _search_parameters_from_5, "_index": _search_from_5},
+    6: {"_index": _search_from_6},
 }

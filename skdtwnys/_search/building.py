@@ -12,16 +12,16 @@ from skdtwnys._memory import check_memory
 from skdtwnys._progress import Advance, progress, silent
 from skdtwnys._search.approximate.calibration import (
     Calibration,
+    after_one_round,
     endless_rule,
     needed_margins,
-    spreads_and_isolation,
     true_distances_without,
     with_noise,
 )
 from skdtwnys._search.approximate.copies import hash_table
 from skdtwnys._search.approximate.sketch import Sketch, build_sketch
 from skdtwnys._search.approximate.stopping import MOST_K
-from skdtwnys._search.approximate.vector_index import SMALLEST_INDEXED, VectorIndex, has_faiss
+from skdtwnys._search.approximate.vector_index import SMALLEST_INDEXED, VectorIndex
 from skdtwnys._search.collection import Screen
 from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal
@@ -62,7 +62,7 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
             settings.threads,
             advance,
         )
-    if n >= SMALLEST_INDEXED and settings.n_candidates is None and has_faiss():
+    if n >= SMALLEST_INDEXED and settings.n_candidates is None:
         sketch = replace(sketch, vector_index=VectorIndex.of(sketch.features))
     index = replace(index, sketch=sketch, hashes=hash_table(series, n))
     sources = shuffled[::-1]  # from the far end, away from the landmarks and the variant's probes
@@ -83,8 +83,9 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
 
 
 def _landmark_count(settings: Settings, n: int) -> int:
-    is_exact = settings.recall == 1 and settings.n_candidates is None  # they only find a cutoff
-    return 64 if is_exact or n < 40_000 else 128
+    if settings.n_candidates is not None:  # a fixed shortlist cannot refit its ranking
+        return 128 if n < 40_000 else 256
+    return 64 if n < 40_000 or settings.recall == 1 else 128
 
 
 def _over_probes(
@@ -135,9 +136,9 @@ def _calibrate(
     plain, noisy = sources[:_PLAIN_PROBES], sources[_PLAIN_PROBES:][:_NOISY_PROBES]
 
     def first_round(screen: Screen, own: np.ndarray) -> np.ndarray:
-        return spreads_and_isolation(screen, sketch, own)
+        return after_one_round(screen, sketch, own)
 
-    spreads, isolation = _over_probes(first_round, index, settings, plain, silent).T
+    spreads, isolation, worst = _over_probes(first_round, index, settings, plain, silent).T
     rule = endless_rule(spreads, isolation, settings.method)
 
     def needs(screen: Screen, own: np.ndarray) -> np.ndarray:
@@ -148,7 +149,8 @@ def _calibrate(
         _over_probes(needs, index, settings, plain, advance),
         _over_probes(needs, index, settings, noisy, advance, disturbed),
     ]
-    return Calibration.from_needs(groups, settings.recall, rule)
+    head_starts = (worst - isolation) / np.hypot(spreads, rule.usual_spread)
+    return Calibration.from_needs(groups, settings.recall, rule, head_starts)
 
 
 def _found_share(found: np.ndarray, truth: np.ndarray) -> np.ndarray:

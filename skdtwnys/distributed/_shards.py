@@ -25,6 +25,10 @@ class Shard:
         """Tells Dask that a shard is heavy, so that queries travel to it."""
         return 2 * self.index.stored.values.nbytes
 
+    def usable_index(self, settings: Settings, stale: bool) -> Index:
+        """`stale`: the distance has changed since it was built."""
+        return self.index.for_another(settings.measure.metric) if stale else self.index
+
 
 class Summary(NamedTuple):
     """All that the client learns of a shard."""
@@ -58,7 +62,7 @@ def build_shard(
 def shrink_shard(
     shard: Shard, indices: np.ndarray, settings: Settings, seed: int, stale: bool
 ) -> Shard:
-    index = shard.index.for_another(settings.measure.metric) if stale else shard.index
+    index = shard.usable_index(settings, stale)
     random = np.random.RandomState(seed)
     return replace(shard, index=shrink_index(index, settings.on_this_machine(), indices, random))
 
@@ -90,7 +94,7 @@ def chosen_series(shard: Shard, ids: np.ndarray) -> list[np.ndarray]:
 def search_shard(
     shard: Shard, queries: Packed, settings: Settings, goal: Goal, stale: bool, widen: bool
 ) -> Matches:
-    """`stale`: the distance has changed since fit. `widen`: some other shard is float64."""
-    index = shard.index.for_another(settings.measure.metric) if stale else shard.index
+    """`widen`: some other shard is float64."""
+    index = shard.usable_index(settings, stale)
     queries, settings = pack(*queries), settings.on_this_machine()
     return index.search(settings, astype(queries, np.float64) if widen else queries, goal)

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from skdtwnys._engine.packed import count, unpack
 from skdtwnys._engine.standardizing import Standardizer
@@ -21,7 +20,7 @@ from skdtwnys._tables.named import named
 from skdtwnys._validation import distance_of, has_distance, read_for_fit, read_like_fit
 from skdtwnys.distances import alignment, alignments
 from skdtwnys.neighbors._queries import NearestQueries
-from skdtwnys.neighbors._selections import label_digest, read_remaining, row_labels
+from skdtwnys.neighbors._selections import label_digest, row_labels
 
 
 class NeighborsBase(NearestQueries):
@@ -100,9 +99,8 @@ class NeighborsBase(NearestQueries):
         series : ndarray of shape (length, channels) for an int; otherwise a list of them
             In their own units, except that ``scale="series"`` keeps only the standardised values.
         """
-        check_is_fitted(self)
-        stored = self._stored(read_remaining(indices, self._roster, self._label_digest))
-        found = list(map(self._standardizer.restored, unpack(stored)))
+        stored = unpack(self._stored(self._chosen(indices)))
+        found = list(map(self._standardizer.restored, stored))
         if self._channel_names:
             found = [named(series, self._channel_names, None, None) for series in found]
         return found if np.ndim(indices) else found[0]
@@ -131,9 +129,7 @@ class NeighborsBase(NearestQueries):
         return alignment(query, neighbors[0], **options)
 
     def _as_compared(self, indices: Any, query: Any) -> tuple[list[np.ndarray], np.ndarray]:
-        check_is_fitted(self)
-        stored = unpack(self._stored(read_remaining(indices, self._roster, self._label_digest)))
-        return stored, unpack(self._standardizer.applied(read_like_fit(self, [query]).series))[0]
+        return unpack(self._stored(self._chosen(indices))), unpack(self._read([query]))[0]
 
     def _check_own_parameters(self) -> None:
         """Check the parameters that a subclass adds."""

@@ -17,7 +17,7 @@ n_neighbors : int, default=5
     Neighbours to find.
 recall : float in (0, 1], default=0.99
     Share of the true neighbours to find, on average. 1.0 is a guarantee: the result is that of
-    brute force, ties included.
+    brute force, ties included. The search is also exact wherever that is nearly as fast.
 n_candidates : int or None, default=None
     Instead of aiming at `recall`, re-rank a fixed shortlist of this many series. Radius queries
     are then exact.
@@ -59,12 +59,21 @@ n_features_in_ : int
     Steps of the training series, if all came with the same number."""
 
 
+_REFERENCES = """\
+References
+----------
+.. [1] Y. Sawamura, A. Hayashi and N. Suematsu, "Fast similarity search of time series data
+   using the Nyström method" (in Japanese).
+.. [2] E. Keogh, "Exact indexing of dynamic time warping", 2002."""
+
+
 def documented[Class: type](estimator: Class) -> Class:
     """Fill the shared entries into a class's docstring."""
     if estimator.__doc__:
         summary, _, body = estimator.__doc__.partition("\n")
         body = dedent(body).replace("{search parameters}", _PARAMETERS)
         body = body.replace("{search attributes}", _ATTRIBUTES)
+        body = body.replace("Examples\n---", f"{_REFERENCES}\n\nExamples\n---")
         estimator.__doc__ = f"{summary}\n{indent(body, '    ')}"
     return estimator
 

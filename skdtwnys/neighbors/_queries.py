@@ -92,11 +92,7 @@ class NearestQueries(SearchParameters, ABC):
         distances, indices : ndarray of shape (n_queries, n_neighbors)
             As from :meth:`kneighbors`. One index gives one row.
         """
-        check_is_fitted(self)
-        settings, own = (
-            self._settings(n_neighbors),
-            read_remaining(indices, self._roster, self._label_digest),
-        )
+        own, settings = self._chosen(indices), self._settings(n_neighbors)
         if not len(own):
             raise ValueError("indices chooses no series.")
         found = self._matches(settings, self._stored(own), own, self._goal(settings.k, None, among))
@@ -173,9 +169,15 @@ class NearestQueries(SearchParameters, ABC):
         """The queries, or else the indices of the stored series that stand for them."""
         if not self.__sklearn_is_fitted__():  # the stock check is a tenth of a lone query's time
             check_is_fitted(self)
-        if X is None:
-            return None, self.indices_
-        return self._standardizer.applied(read_like_fit(self, X).series), None
+        return (None, self.indices_) if X is None else (self._read(X), None)
+
+    def _read(self, X: Any) -> Packed:
+        return self._standardizer.applied(read_like_fit(self, X).series)
+
+    def _chosen(self, given: Any) -> np.ndarray:
+        """The indices of the stored series that a user asks about."""
+        check_is_fitted(self)
+        return read_remaining(given, self._roster, self._label_digest)
 
     def _matches(
         self, settings: Settings, queries: Packed | None, own: np.ndarray | None, goal: Goal

@@ -4,10 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from skdtwnys import DTWNeighbors
-from skdtwnys._search.approximate import ranking
 from skdtwnys._search.approximate.vector_index import VectorIndex
-
-pytest.importorskip("faiss")
 
 X = np.random.default_rng(0).normal(size=(64_200, 32)).cumsum(axis=1).astype(np.float32)
 Q, ADDED, X = np.split(X, [200, 2200])
@@ -34,7 +31,12 @@ def test_series_added_later_are_found(saved):
     assert_array_equal(search.kneighbors(ADDED[:99], 1)[1].ravel(), len(X) + np.arange(99))
 
 
-def test_it_loads_and_runs_without_faiss(saved, monkeypatch):
-    monkeypatch.setattr(ranking, "has_faiss", lambda: False)
-    monkeypatch.delattr(VectorIndex, "below")
-    assert joblib.load(saved).score(Q) >= 0.985
+def test_the_codes_rank_as_the_features_do_even_for_outliers():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(5000, 16)) * np.geomspace(1, 0.05, 16)
+    features = (features * random.choice([1, 1e4], (5000, 1), p=[0.99, 0.01])).astype(np.float32)
+    features[:, -1], weights = 0, random.normal(size=16).astype(np.float32)
+    scores = features @ weights
+    found = VectorIndex.of(features).below(weights, np.quantile(scores, 0.1), np.arange(5000))
+    assert len(set(found)) == len(found)
+    assert set(scores.argsort()[:480]) <= set(found) <= set(scores.argsort()[:520])

@@ -53,7 +53,7 @@ def examples():
 
 
 def large_examples():
-    """A faiss index, the filter for many sensors, and an embedding with weak axes."""
+    """A vector index, the filter for many sensors, and an embedding with weak axes."""
     rng = np.random.default_rng(0)
     many = rng.normal(size=(6004, 1)) + rng.normal(size=(6004, 1)) * np.linspace(0, 1, 160)
     many = many.round(1).astype(np.float32)

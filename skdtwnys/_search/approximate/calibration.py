@@ -25,7 +25,7 @@ _STANDARD_ERRORS = 2.0
 _ORDINARY = (0.2, 0.8)  # quantiles of the probes' isolation
 _CAUTION = {"mds": 0.8, "le": 2.0}  # an eigenmap cannot place a distant query
 _PATIENCE, _MOST_CROWDING = 1.0, 4.0
-_HEAD_START = 0.25  # spreads; the bar is above the k-th best score, which counts toward a margin
+_LEAST_HEAD_START = 0.25  # spreads
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,19 @@ class Calibration:
     endless_rule: StoppingRule
 
     @classmethod
-    def from_needs(cls, groups: list[np.ndarray], recall: float, rule: StoppingRule) -> Self:
-        """The margins that reach each recall in every group of probes."""
+    def from_needs(
+        cls, groups: list[np.ndarray], recall: float, rule: StoppingRule, head_starts: np.ndarray
+    ) -> Self:
+        """The margins that reach each recall in every group of probes.
+
+        A probe's *head start* is how many spreads its bar lies above its k-th best score.
+        """
         recalls = np.union1d(_RECALLS, recall)
         margins = np.max([_margins(needs, recalls) for needs in groups], axis=0)
         # A lucky sample cannot talk the margin down below what Gaussian errors would call for.
-        return cls(recalls, KS, np.maximum(margins, ndtri(recalls)[:, None] - _HEAD_START), rule)
+        # The head start that nine probes in ten have counts toward that.
+        least = ndtri(recalls) - max(np.quantile(head_starts, 0.1), _LEAST_HEAD_START)
+        return cls(recalls, KS, np.maximum(margins, least[:, None]), rule)
 
     def rule(self, recall: float, k: int) -> StoppingRule | None:
         level = bisect_left(self.recalls.tolist(), recall)
@@ -86,13 +93,14 @@ def with_noise(probes: Packed, random: np.random.RandomState) -> Packed:
         return with_values(probes, (steps + noise * size).clip(-limit, limit).ravel())
 
 
-def spreads_and_isolation(screen: Screen, sketch: Sketch, sources: np.ndarray) -> np.ndarray:
-    """A row for each probe, as they stand after one round."""
+def after_one_round(screen: Screen, sketch: Sketch, sources: np.ndarray) -> np.ndarray:
+    """For each probe: its spread, its isolation, and the worst prediction for a neighbour."""
     walk, rows = Walk(screen, sketch, sources), np.arange(len(sources))
     walk.examine_shortlist(walk.next_round)
     walk.learn(rows)
-    isolation = sketch.projection.scores(walk.kth_cost(rows, LEAST_K))
-    return np.nan_to_num(np.column_stack([walk.spreads, isolation]))
+    near = walk.kth_cost(rows, LEAST_K)
+    isolation, worst = sketch.projection.scores(near), walk.review(rows, walk.examined, near)[0]
+    return np.nan_to_num(np.column_stack([walk.spreads, isolation, worst]))
 
 
 def endless_rule(spreads: np.ndarray, isolation: np.ndarray, method: str) -> StoppingRule:

@@ -5,7 +5,6 @@ import numpy as np
 from skdtwnys._kernels.layout import Pools
 from skdtwnys._kernels.ranking.pools import fill_pools, take_best
 from skdtwnys._search.approximate.sketch import Sketch
-from skdtwnys._search.approximate.vector_index import has_faiss
 from skdtwnys._search.collection import spread_ids
 from skdtwnys._search.roster import Subset
 
@@ -25,7 +24,7 @@ class Ranking:
     ) -> None:
         self.weights, self.own_features = weights, own_features
         self._features, self._tiles = sketch.features, sketch.tiles
-        self._vector_index = sketch.vector_index if has_faiss() else None
+        self._vector_index = sketch.vector_index
         self._taken = np.zeros((len(weights), len(self._features) // 64 + 1), np.int64)
         if subset is not None:
             self._taken[:] = subset.barred[: self._taken.shape[1]]

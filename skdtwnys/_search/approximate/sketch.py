@@ -61,7 +61,8 @@ class Sketch:
             "landmarks": np.array(state["landmarks"]),
             "projection": Projection.from_state(state["projection"]),
             "features": frozen(state["features"]),
-            "vector_index": state["vector_index"] and VectorIndex(**state["vector_index"]),
+            "vector_index": state["vector_index"]
+            and VectorIndex.from_state(state["vector_index"], state["features"]),
         }
         return cls(**state | built)
 
