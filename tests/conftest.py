@@ -1,10 +1,13 @@
 import os
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from skdtwnys._engine import sifting
 from skdtwnys._engine.measures import Measure
+from skdtwnys._search.work import Work
 
 ROOT = Path(__file__).parent.parent
 
@@ -30,12 +33,23 @@ def real_data():
 
 @pytest.fixture
 def pairs(monkeypatch):
-    """A list that gains the number of pairs in each block sent to the engine."""
-    counts, totals = [], Measure.totals
+    """A list that gains the number of pairs in each block sent to the engine; half, to the sieve."""
+    counts = []
 
-    def counting(measure, queries, collection, lists, *rest):
-        counts.append((lists.stops - lists.starts).sum())
-        return totals(measure, queries, collection, lists, *rest)
+    def counting(compute, weight):
+        def count(measure, queries, collection, lists, *rest):
+            counts.append(weight * (lists.stops - lists.starts).sum())
+            return compute(measure, queries, collection, lists, *rest)
 
-    monkeypatch.setattr(Measure, "totals", counting)
+        return count
+
+    monkeypatch.setattr(Measure, "totals", counting(Measure.totals, 1))
+    monkeypatch.setattr(sifting, "_survivors", counting(sifting._survivors, 0.5))
     return counts
+
+
+@pytest.fixture(scope="module")
+def approximate():
+    """Collections small enough for a test would otherwise be searched exactly."""
+    with patch.object(Work, "favours_walk", return_value=True):
+        yield

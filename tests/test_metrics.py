@@ -17,6 +17,8 @@ from skdtwnys.datasets import make_cbf
 from skdtwnys.distances import alignment, alignments, distance, pairwise_distances, warp
 from skdtwnys.metrics import neighbor_recall
 
+pytestmark = pytest.mark.usefixtures("approximate")
+
 CASES = [
     ("dtw", {}),
     ("dtw", {"independent": True}),

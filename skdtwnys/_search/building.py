@@ -18,7 +18,6 @@ from skdtwnys._search.approximate.calibration import (
     true_distances_without,
     with_noise,
 )
-from skdtwnys._search.approximate.copies import hash_table
 from skdtwnys._search.approximate.sketch import Sketch, build_sketch
 from skdtwnys._search.approximate.stopping import MOST_K
 from skdtwnys._search.approximate.vector_index import SMALLEST_INDEXED, VectorIndex
@@ -27,10 +26,11 @@ from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal
 from skdtwnys._search.scan import settle
 from skdtwnys._search.strategies import search_adaptively, search_shortlist
-from skdtwnys._search.work import Work
+from skdtwnys._search.work import CUTOFF_LANDMARKS, Work
 from skdtwnys.embedding._landmarks import check_landmark_count
 
 SMALLEST_EMBEDDED = 2000
+_LANDMARKS = 128  # with half as many, recall can fail in the tails of a collection
 _COMPONENTS = 46  # with two more features, a whole number of vectors
 _PLAIN_PROBES, _NOISY_PROBES, _HELD_OUT_PROBES = 128, 96, 64
 _SIFTED_SAMPLE = 512
@@ -40,21 +40,45 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
     measure = settings.measure
     measure.metric.constants(series.channels)  # raises if they do not suit the channels
     index = Index.of(series, measure.metric)
-    collection, series, n = index.collection, index.collection.series, index.built_size
+    n = index.built_size
     if settings.n_candidates is None and (
         n < SMALLEST_EMBEDDED or (settings.recall == 1 and not measure.backend.is_compiled)
     ):
         return index
+    shuffled = shuffled_ids(index.collection.series, random)
+    sources = shuffled[::-1]  # from the far end, away from the landmarks and the variant's probes
+    held_out, sources = sources[:_HELD_OUT_PROBES], sources[_HELD_OUT_PROBES:]
 
-    n_landmarks = min(n, settings.n_landmarks or _landmark_count(settings, n))
+    if settings.n_candidates is not None:
+        usual = _LANDMARKS if n < 40_000 else 2 * _LANDMARKS  # a shortlist cannot refit its ranking
+        sketch = _sketch(index, settings, shuffled, usual)
+        index = index.with_sketch(sketch)
+        return replace(index, recall=_shortlist_recall(index, sketch, settings, held_out))
+    if settings.recall == 1:
+        return index.with_sketch(_sketch(index, settings, shuffled, CUTOFF_LANDMARKS))
+
+    with progress(settings.verbose, "Trial queries", len(held_out)) as advance:
+        truth = _true_distances(index, settings, held_out, advance)
+    work = _work(index, settings, held_out, truth, sources[:_SIFTED_SAMPLE])
+    if not work.favours_walk(settings.n_landmarks or _LANDMARKS):
+        return index.with_sketch(_sketch(index, settings, shuffled, CUTOFF_LANDMARKS))
+    sketch = _sketch(index, settings, shuffled, _LANDMARKS)
+    index = index.with_sketch(sketch)
+    with progress(settings.verbose, "Calibrating", _PLAIN_PROBES + _NOISY_PROBES) as advance:
+        calibration = _calibrate(index, sketch, settings, sources, random, advance)
+    return _adopt_if_faster(index, sketch, calibration, settings, held_out, truth, work)
+
+
+def _sketch(index: Index, settings: Settings, shuffled: np.ndarray, usual_landmarks: int) -> Sketch:
+    n = len(shuffled)
+    n_landmarks = min(n, settings.n_landmarks or usual_landmarks)
     check_landmark_count(n_landmarks)
     n_components = min(settings.n_components or _COMPONENTS, n_landmarks)
     what = f"An index of {n:,} series with {n_components:,} components"
     check_memory(8 * n * n_components, what, "Lower n_components.")
-    shuffled = shuffled_ids(series, random)
     with progress(settings.verbose, "Embedding", n * n_landmarks) as advance:
         sketch = build_sketch(
-            *collection.screened(measure),
+            *index.collection.screened(settings.measure),
             shuffled,
             n_landmarks,
             settings.method,
@@ -62,30 +86,9 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
             settings.threads,
             advance,
         )
-    if n >= SMALLEST_INDEXED and settings.n_candidates is None:
-        sketch = replace(sketch, vector_index=VectorIndex.of(sketch.features))
-    index = replace(index, sketch=sketch, hashes=hash_table(series, n))
-    sources = shuffled[::-1]  # from the far end, away from the landmarks and the variant's probes
-    held_out, sources = sources[:_HELD_OUT_PROBES], sources[_HELD_OUT_PROBES:]
-    if settings.n_candidates is not None:
-        return replace(index, recall=_shortlist_recall(index, sketch, settings, held_out))
-    if settings.recall == 1:
-        return index
-    total = _PLAIN_PROBES + _NOISY_PROBES + _HELD_OUT_PROBES
-    with progress(settings.verbose, "Calibrating", total) as advance:
-        truth = _true_distances(index, sketch, settings, held_out, advance)
-        work = _work(index, settings, held_out, truth, sources[:_SIFTED_SAMPLE])
-        if not work.favours_walk(sketch):
-            advance(total - _HELD_OUT_PROBES)
-            return index
-        calibration = _calibrate(index, sketch, settings, sources, random, advance)
-    return _adopt_if_faster(index, sketch, calibration, settings, held_out, truth, work)
-
-
-def _landmark_count(settings: Settings, n: int) -> int:
-    if settings.n_candidates is not None:  # a fixed shortlist cannot refit its ranking
-        return 128 if n < 40_000 else 256
-    return 64 if n < 40_000 or settings.recall == 1 else 128
+    if n < SMALLEST_INDEXED or settings.n_candidates is not None:
+        return sketch
+    return replace(sketch, vector_index=VectorIndex.of(sketch.features))
 
 
 def _over_probes(
@@ -105,10 +108,10 @@ def _over_probes(
 
 
 def _true_distances(
-    index: Index, sketch: Sketch, settings: Settings, sources: np.ndarray, advance: Advance
+    index: Index, settings: Settings, sources: np.ndarray, advance: Advance
 ) -> np.ndarray:
     def nearest(screen: Screen, own: np.ndarray) -> np.ndarray:
-        return true_distances_without(screen, sketch, own, min(settings.k, MOST_K))
+        return true_distances_without(screen, None, own, min(settings.k, MOST_K))
 
     return _over_probes(nearest, index, settings, sources, advance)
 
@@ -194,7 +197,7 @@ def _adopt_if_faster(
         return np.column_stack([examined, scanned, found])
 
     trials = _over_probes(trial, index, settings, sources, silent)
-    if not work.favours_walk(sketch, *trials[:, :2].mean(axis=0)):
+    if not work.favours_walk(len(sketch.landmarks), *trials[:, :2].mean(axis=0)):
         return index
     recall = float(_found_share(trials[:, 2:], truth).mean())
     return replace(index, calibration=calibration, recall=recall)

@@ -90,6 +90,10 @@ class Index:
         roster = self.roster.extended(count(series))
         return replace(self, collection=collection, roster=roster, originals=originals)
 
+    def with_sketch(self, sketch: Sketch) -> Self:
+        hashes = hash_table(self.collection.series, len(sketch.features))
+        return replace(self, sketch=sketch, hashes=hashes)
+
     def series_at(self, indices: np.ndarray) -> Packed:
         return take(self.stored, self.roster.find(indices)[0])
 
@@ -160,7 +164,8 @@ class Index:
         if size < least or settings.n_candidates:
             return None if size < least else self.sketch
         work = Work.of(settings.measure, self.collection)
-        return self.sketch if work.of_walk(self.sketch) < work.of_scan(size) else None
+        walk = work.of_walk(len(self.sketch.landmarks))
+        return self.sketch if walk < work.of_scan(size) else None
 
     def map_blocks[Result](
         self,

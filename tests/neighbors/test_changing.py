@@ -23,6 +23,8 @@ from skdtwnys.distances import pairwise_distances
 from skdtwnys.metrics import neighbor_recall
 from skdtwnys.preprocessing import SeriesScaler
 
+pytestmark = pytest.mark.usefixtures("approximate")
+
 SMALL = np.array(naive.walks(60, 7, 7, channels=2))
 
 

@@ -17,6 +17,8 @@ from skdtwnys.datasets import make_cbf
 from skdtwnys.distances import pairwise_dtw
 from skdtwnys.metrics import neighbor_recall
 
+pytestmark = pytest.mark.usefixtures("approximate")
+
 
 @pytest.fixture(scope="module")
 def cbf():

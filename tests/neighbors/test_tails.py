@@ -9,6 +9,8 @@ from numpy.testing import assert_array_equal
 from skdtwnys import DTWNeighbors
 from skdtwnys._kernels.ranking.nearest import kth_smallest
 
+pytestmark = pytest.mark.usefixtures("approximate")
+
 
 def sales(rng, levels):
     season = np.sin(2 * np.pi * np.arange(64) / 7 + rng.uniform(0, 6.3, levels.shape))

@@ -6,6 +6,8 @@ from numpy.testing import assert_array_equal
 from skdtwnys import DTWNeighbors
 from skdtwnys._search.approximate.vector_index import VectorIndex
 
+pytestmark = pytest.mark.usefixtures("approximate")
+
 X = np.random.default_rng(0).normal(size=(64_200, 32)).cumsum(axis=1).astype(np.float32)
 Q, ADDED, X = np.split(X, [200, 2200])
 

@@ -79,10 +79,11 @@ def cluster_examples():
 
 
 def fitted(cases):
-    return [
-        (estimator.fit(X[4:], y), method, X[:4], getattr(estimator, method)(X[:4]))
-        for estimator, method, X, y in cases
-    ]
+    with patch("skdtwnys._search.work.Work.favours_walk", return_value=True):  # at any size
+        return [
+            (estimator.fit(X[4:], y), method, X[:4], getattr(estimator, method)(X[:4]))
+            for estimator, method, X, y in cases
+        ]
 
 
 if __name__ == "__main__":

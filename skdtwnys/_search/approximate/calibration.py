@@ -112,7 +112,7 @@ def endless_rule(spreads: np.ndarray, isolation: np.ndarray, method: str) -> Sto
 
 
 def true_distances_without(
-    screen: Screen, sketch: Sketch, sources: np.ndarray, k: int
+    screen: Screen, sketch: Sketch | None, sources: np.ndarray, k: int
 ) -> np.ndarray:
     """Distances to each probe's k nearest, its source aside."""
     return search_exactly(screen, Goal(k + 1), sketch).without(sources, k).distances.reshape(-1, k)

@@ -104,11 +104,15 @@ def build_sketch(
         features[ids] = _tabulate(
             measure, series, ids, landmarks, projection.features, threads, advance
         )
+    return Sketch(landmarks, projection, frozen(features), *pace(len(features)), _RIDGE)
+
+
+def pace(n: int) -> tuple[int, int]:
+    """The `first_round` and `last_refit` for a collection of this size."""
     # Larger collections need longer shortlists, so they skip the smallest rounds.
-    first_round = FIRST_ROUND << min(3, int(math.log2(max(1, len(features) / 2000)) / 2))
+    first_round = FIRST_ROUND << min(3, int(math.log2(max(1, n / 2000)) / 2))
     # A round that is learnt from cannot abandon any series, so only the early ones are.
-    last_refit = min(_LAST_REFIT, max(256, len(features) // 32))
-    return Sketch(landmarks, projection, frozen(features), first_round, last_refit, _RIDGE)
+    return first_round, min(_LAST_REFIT, max(256, n // 32))
 
 
 def _tabulate(
