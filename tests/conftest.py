@@ -33,7 +33,7 @@ def real_data():
 
 @pytest.fixture
 def pairs(monkeypatch):
-    """A list that gains the number of pairs in each block sent to the engine; half, to the sieve."""
+    """A list that gains the pairs in each block sent to the engine. The sieve's count half."""
     counts = []
 
     def counting(compute, weight):
