@@ -61,6 +61,19 @@ class _Residuals:
     def powers(self, sensor: int) -> np.ndarray:
         return self._periodogram(self.values[sensor])
 
+    def unaliased(self, sensor: int, angle: float) -> float:
+        """Pooling folds many angles onto one. Return that which adds most to the sensor's power."""
+        if self._cell == 1:
+            return angle
+        times = self._times[:-1]
+        turned = self.values[sensor] * np.exp(-1j * angle * times)
+        real, imag = (
+            np.bincount(times % self._cell, x, self._cell) for x in (turned.real, turned.imag)
+        )
+        aliases = angle + 2 * np.pi * fft.fftfreq(self._cell)
+        gains = np.sinc(aliases * self._cell / (2 * np.pi)) / np.sinc(aliases / (2 * np.pi))
+        return abs(aliases[np.abs(gains * fft.fft(real + 1j * imag)).argmax()])
+
     def lines_if_periodic(self, values: np.ndarray) -> np.ndarray:
         """Mark the angles that make up an input, if it repeats itself all but exactly."""
         powers, lags = self._periodogram(values * self._weights), np.arange(self.n_cells // 2 + 1)
@@ -149,7 +162,8 @@ def find_rhythms(recording: Recording, rates: np.ndarray, periods: Sequence[floa
             break
         peak = peaks[heights.argmax()]
         sensors = np.flatnonzero((heights >= 1) & (np.abs(peaks - peak) < resolution))
-        angle = _refined(residuals, sensors[:8], peak, resolution / 2)
+        line = residuals.unaliased(int(heights.argmax()), peak)
+        angle = _refined(residuals, sensors[:8], line, resolution / 2)
         is_new = not np.isclose(angle, angles, rtol=0, atol=resolution / 2).any()
         changed = add(angle) if is_new and residuals.lasts(int(heights.argmax()), angle) else set()
         # What is left of this line is no new one.
@@ -172,15 +186,16 @@ def _refined(residuals: _Residuals, sensors: np.ndarray, angle: float, reach: fl
     return optimize.minimize_scalar(loss, bounds=bounds, method="bounded", options=options).x
 
 
-def without_rhythms(moments: Moments, rhythms: Rhythms) -> Moments:
-    """Take the rhythms' share out of the lagged correlations."""
+def without_rhythms(moments: Moments, rhythms: Rhythms, cell: int = 1) -> Moments:
+    """Take the rhythms' share out of the lagged correlations, of means over `cell` steps."""
     if not len(rhythms.period):
         return moments
     scaled = rhythms.amplitude * (rhythms.phase_weight != 0)
     scaled /= np.sqrt(moments.rates * (1 - moments.rates))[:, None]
+    scaled *= np.sinc(cell / rhythms.period) / np.sinc(1 / rhythms.period)
     correlations, share = moments.correlations.copy(), np.where(rhythms.period > 2, 0.5, 1)
     for lag, matrix in enumerate(correlations):
         matrix -= (
-            scaled * share * np.exp(2j * np.pi * lag / rhythms.period) @ scaled.conj().T
+            scaled * share * np.exp(2j * np.pi * cell * lag / rhythms.period) @ scaled.conj().T
         ).real
     return moments._replace(correlations=correlations)
