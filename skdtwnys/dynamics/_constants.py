@@ -35,6 +35,9 @@ LONGEST_DELAY = 32  # of an effect that comes at one exact lag
 EDGE_SPREAD, CORRECTION_SPREAD = 5.0, 1.0
 SHORTLIST = 12, 24  # the fewest and most sources that are tested in full for a target, for speed
 SHARED_WINDOWS = (1, 7, 31, 151)  # steps around an event in which to look for a shared cause
+# A pair is in order if one sensor comes first at least this many times as often as not. A cause
+# that moves both at once gives even odds.
+CLEAR_ORDER = 10
 # Switching over the last 10 steps is set against the last 1,000, and one switch in 100 is quiet.
 ACTIVITY = 0.9, 0.999, 0.01
 
@@ -54,8 +57,15 @@ SPECTRUM_CELLS = 2**18  # a thinned recording is pooled into this many to look f
 DATED_LOG_ODDS = 7.0  # that dated rows keep the phases of the fit; undated ones do at even odds
 NOISE_BAND = 101  # frequencies whose median is the noise under a line, to within 15%
 
+# --- Drifts under a hidden network ---
+
+# They are measured between cells of steps that lie some 100 to 250 steps apart. By then, a mode
+# that keeps 95% in each step has faded to under 1%.
+DRIFT_CELL, DRIFT_LAGS = 32, (3, 4, 5, 6, 7, 8)
+
 # --- Screening ---
 
+LONGEST_TOY_TABLE = 200  # rows; scikit-learn's checks need any numbers to be accepted up to here
 FEWEST_SWITCHES = 10  # five events cannot show an edge
 DUPLICATE_CORRELATION = 0.98  # above it, too few events differ to tell which sensor is the cause
 # Spells are faults if they are at most one in 20, and 4 times as long as all others. If spells are

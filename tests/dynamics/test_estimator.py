@@ -106,6 +106,34 @@ def test_binarize_thresholds_readings():
     assert_array_equal(model.A_, BinaryLinearDynamics().fit(SMALL).A_)
 
 
+@pytest.mark.parametrize(
+    "readings",
+    [
+        18 + 5 * SMALL[:, 1],
+        3 * SMALL[:, 1] + np.random.default_rng(0).normal(0, 0.3, len(SMALL)),
+        np.where(SMALL[:, 0], np.nan, -70.0 + 30 * SMALL[:, 1]),
+        np.arange(len(SMALL)) % 9 - 3,
+    ],
+)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_raw_readings_need_a_threshold(readings, form):
+    X = np.c_[SMALL[:, 0], readings]
+    with pytest.raises(ValueError, match=r"Sensors \[1\] hold raw readings.*binarize"):
+        BinaryLinearDynamics().fit(form(X))
+    with pytest.warns(UserWarning, match="never change|raw readings") as caught:
+        BinaryLinearDynamics().fit(form(X[:200]))
+    assert "raw readings" in str(caught[0].message)
+    BinaryLinearDynamics(inputs=[1]).fit(form(X))
+
+
+def test_clear_values_beyond_0_and_1_need_no_threshold():
+    rounded = np.random.default_rng(0).random(len(SMALL)).round(1) * (1 + 1e-9)
+    X = np.c_[3.3 * SMALL[:, 0], 10 * SMALL[:, 1] - 5, rounded, np.full(len(SMALL), 7)]
+    assert_array_equal(
+        BinaryLinearDynamics().fit(X).A_, BinaryLinearDynamics().fit(X.clip(0, 1)).A_
+    )
+
+
 def test_sensor_order_changes_nothing(fitted):
     model, Q = fitted
     order = np.random.default_rng(0).permutation(Q.shape[1])

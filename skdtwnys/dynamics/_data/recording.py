@@ -59,11 +59,13 @@ class Recording:
     def n_sensors(self) -> int:
         return len(self.columns)
 
+    def as_given(self, steps: slice) -> np.ndarray:
+        block = self.matrix[self.rows[steps]]
+        return (block.toarray() if sparse.issparse(block) else block).take(self.columns, axis=1)
+
     def read(self, steps: slice = slice(None)) -> np.ndarray:
         """Return float32 values in [0, 1], with NaN where a sensor was not observed."""
-        block = self.matrix[self.rows[steps]]
-        block = (block.toarray() if sparse.issparse(block) else block).take(self.columns, axis=1)
-        block, first = as_on_off(block, self.threshold), steps.start or 0
+        block, first = as_on_off(self.as_given(steps), self.threshold), steps.start or 0
         for column, start, stop, _ in self.set_aside:
             sensors = slice(None) if column is None else self.columns == column
             start, stop = self.times[first:].searchsorted([start, stop])
