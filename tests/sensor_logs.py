@@ -2,8 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.signal import lfilter
 from scipy.special import expit
+
+from skdtwnys.datasets import make_binary_dynamics
 
 
 def autoregressions(rng, steps, memories):
@@ -129,6 +132,32 @@ def delayed_pair(seed, delay, steps=20_000):
     ]
     own[delay:] |= (cause & passed_on)[:-delay]
     return np.c_[cause, own].astype(np.uint8)
+
+
+def as_sparse(times, steps):
+    """A table with a column for each array of event times."""
+    rows = [np.unique(each[each < steps]) for each in times]
+    entries = np.concatenate(rows), np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    return sparse.coo_array((np.ones(len(entries[0])), entries), (steps, len(rows)))
+
+
+def rare_chain(seed, gap, lags, chance=0.8, n_own=0, n_roots=300):
+    """Sensor 0 fires once in `gap` steps. Each of three more follows the one before it."""
+    rng, steps = np.random.default_rng(seed), gap * n_roots
+    times = [rng.integers(steps, size=n_roots)]
+    for _ in range(3):
+        causes = times[-1][rng.random(len(times[-1])) < chance]
+        times.append(np.r_[causes + rng.choice(lags, len(causes)), rng.integers(steps, size=n_own)])
+    return as_sparse(times, steps)
+
+
+def drifting_network(seed, steps, n, deviation=1.0, memory=0.999, shared=False):
+    """A hidden network whose sensors' log-odds also drift. Returns the events and A."""
+    _, A, states = make_binary_dynamics(steps, n, return_states=True, random_state=seed)
+    rng = np.random.default_rng(seed + 1000)
+    drifts = deviation * autoregressions(rng, steps, np.full(1 if shared else n, memory))
+    chances = expit(states + drifts + rng.uniform(-4.5, -2.5, n))
+    return (rng.random((steps, n)) < chances).astype(np.uint8), A
 
 
 def shared_causes(seed, steps, n):

@@ -54,7 +54,10 @@ def _history_delays(history: History, sensors: np.ndarray, shape: tuple[int, ...
 def transition_matrix(states: States, effects: np.ndarray) -> np.ndarray:
     """Add the drifts and the history's edges to A, linearised at the mean rates.
 
-    A state and its drift then count as one, and each edge keeps its whole effect.
+    A state and its drift then count as one, and each edge keeps its whole effect. In a hidden
+    network the drifts are left out, since its edges do not pass them on.
     """
     A, slopes = states.without_drift().A, rates_and_slopes(states)[1]
+    links = off_diagonal(states.A) != 0
+    A = np.where(links.any(axis=0) | links.any(axis=1), states.A, A)
     return A + effects * slopes * ((1 - np.diag(A)) / slopes)[:, None]

@@ -64,7 +64,7 @@ class States(NamedTuple):
         """Let these states stand for some `sensors` of `others`, which have no edges or factors."""
         whole, block = others.restricted_to(np.arange(len(others.A))), np.ix_(sensors, sensors)
         loadings = np.zeros((len(whole.A), self.loadings.shape[1]))
-        drift = np.zeros((2, len(whole.A)))
+        drift = np.array(whole.drift or np.zeros((2, len(whole.A))))
         whole.A[block], whole.initial_covariance[block] = self.A, self.initial_covariance
         whole.own_noise[sensors], whole.intercept[sensors] = self.own_noise, self.intercept
         loadings[sensors], drift[:, sensors] = self.loadings, self.drift or 0

@@ -6,11 +6,14 @@ from inference import posterior
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.special import expit
-from sensor_logs import autoregressions
+from sensor_logs import autoregressions, drifting_network, edge_mask
 
+from skdtwnys import BinaryLinearDynamics
 from skdtwnys.datasets._simulation import draw_first_state, simulate
 from skdtwnys.dynamics._data.recording import make_recording
 from skdtwnys.dynamics._filters.passes import make_filter
+from skdtwnys.dynamics._fit.drifts import _correlations, _log_odds_ratios, find_drifts
+from skdtwnys.dynamics._fit.rhythms import no_rhythms
 from skdtwnys.dynamics._fit.unlinked import fit_unlinked, repeats_and_changes, variogram
 from skdtwnys.dynamics._states import Drift, States, stationary_covariance
 
@@ -81,6 +84,36 @@ def test_the_variogram_inverts_the_bivariate_normal(rate, correlation):
     both = normal.cdf([stats.norm.ppf(rarer)] * 2)
     found = variogram(rate, np.array([pairs * both]), np.array([2 * pairs * (rarer - both)]))[0]
     assert_allclose(found, 1 - correlation, rtol=0.02)
+
+
+def test_odds_ratios_and_correlations_are_inverses():
+    rng = np.random.default_rng(0)
+    Q = rng.normal(size=(1000, 1)) * [1, 1, -1] + rng.normal(size=(1000, 3)) > [1, -1, 0]
+    correlations, pairs = np.corrcoef(Q.T), ~np.eye(3, dtype=bool)
+    log_ratios = _log_odds_ratios(correlations, Q.mean(axis=0))
+    neither, second, first, both = np.bincount(Q[:, :2] @ [2, 1])
+    assert log_ratios[0, 1] == pytest.approx(np.log(neither * both / (first * second)))
+    assert_allclose(_correlations(log_ratios, Q.mean(axis=0))[pairs], correlations[pairs])
+
+
+@pytest.mark.parametrize("deviation", [0, 1])
+def test_drifts_are_found_only_where_they_are(deviation):
+    Q = drifting_network(0, 20_000, 10, deviation)[0].astype(float)
+    Q[np.random.default_rng(0).random(Q.shape) < 0.1], Q[:500, 0] = np.nan, np.nan
+    recording, rates = make_recording(Q, None, np.arange(len(Q)) // 7000), np.nanmean(Q, axis=0)
+    assert (find_drifts(recording, rates, no_rhythms(rates)) is not None) == deviation
+
+
+@pytest.mark.parametrize(
+    ("deviation", "shared"), [(1.0, False), pytest.param(0.5, True, marks=pytest.mark.slow)]
+)
+def test_drifting_rates_add_no_edges_to_a_hidden_network(deviation, shared):
+    Q, A = drifting_network(0, 30_000, 20, deviation, shared=shared)
+    model = BinaryLinearDynamics().fit(Q)
+    found = edge_mask(model)
+    assert (A[found] != 0).mean() > 0.9
+    assert found.sum() > 50
+    assert np.linalg.norm(model.A_ - A) < 0.25 * np.linalg.norm(A)
 
 
 def test_two_time_scales_are_told_apart():

@@ -31,13 +31,19 @@ def test_a_shared_cause_makes_no_edges(kind):
     assert off_diagonal(edge_mask(BinaryLinearDynamics().fit(SHARED[kind]))).mean() < 0.005
 
 
-@pytest.mark.parametrize("delay", [1, 2, 3, 6, 10, 25])
+@pytest.mark.parametrize("delay", [1, 2, 3, 6, 10, 25, 32])
 def test_a_delayed_effect_is_read_the_right_way_round(delay):
     model = BinaryLinearDynamics().fit(delayed_pair(delay, delay))
     edges = model.edges()
     assert (edges["source"].tolist(), edges["target"].tolist()) == ([0], [1])
     assert_allclose([edges["effect"], edges["delay"] / delay], [[0.8], [1]], atol=0.08)
     assert model.A_[1, 0] > 0 == model.A_[0, 1]
+
+
+def test_the_longest_delay_is_found_among_many_sensors():
+    bystanders = np.random.default_rng(0).random((4000, 100)) < 0.02
+    edges = BinaryLinearDynamics().fit(np.c_[delayed_pair(0, 32, 4000), bystanders]).edges()
+    assert [edges[name][0] for name in ("source", "target", "delay")] == [0, 1, pytest.approx(32)]
 
 
 def test_siblings_with_different_delays_are_not_linked():

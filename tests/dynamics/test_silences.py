@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import logit
-from sensor_logs import as_table, edge_mask, family_tree, parents_named
+from sensor_logs import as_sparse, as_table, edge_mask, family_tree, parents_named, rare_chain
 
 from skdtwnys import BinaryLinearDynamics
 from skdtwnys.dynamics._data.moments import lagged_moments, tally
@@ -135,6 +135,22 @@ def test_a_daily_rhythm_is_found_in_a_log_of_seconds():
     model = BinaryLinearDynamics().fit(bin_events(log, 1, by=[]))
     assert model.rhythms_["period"][0] == pytest.approx(86400, rel=1e-3)
     assert not len(model.edges()["source"])
+
+
+@pytest.mark.parametrize("period", [7.3, 50, 110, 1000])
+def test_a_fast_rhythm_is_not_mistaken_for_its_alias(period):
+    rng, steps = np.random.default_rng(0), 20_000_000 if period > 10 else 3_000_000
+    times = rng.integers(steps, size=40_000)
+    times = times[rng.random(len(times)) < (1 + np.cos(2 * np.pi * times / period)) / 2]
+    model = BinaryLinearDynamics().fit(as_sparse([times], steps))
+    assert_allclose(model.rhythms_["period"], [period], rtol=1e-4)
+
+
+@pytest.mark.parametrize("gap", [10**4, 10**6, 10**8])
+@pytest.mark.parametrize(("lags", "chance", "n_own"), [([1], 0.8, 0), ([3], 0.8, 90), ([3], 1, 0)])
+def test_a_chain_is_found_however_rare_its_events(gap, lags, chance, n_own):
+    model = BinaryLinearDynamics().fit(rare_chain(0, gap, lags, chance, n_own))
+    assert_array_equal(edge_mask(model), np.eye(4, k=-1))
 
 
 @pytest.mark.parametrize("chance", [0.6, 1.0])

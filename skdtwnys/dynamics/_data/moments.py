@@ -45,6 +45,9 @@ class Moments(NamedTuple):
     correlations: np.ndarray  # (lags + 1, sensors, sensors); [k, i, j] pairs q_{t+k,i} and q_{t,j}
     pairs: np.ndarray  # (lags + 1, sensors or 1, sensors or 1): how many products each averages
 
+    def up_to(self, lag: int) -> Moments:
+        return Moments(self.rates, self.correlations[: lag + 1], self.pairs[: lag + 1])
+
     def of_sensors(self, is_kept: np.ndarray) -> Moments:
         if is_kept.all():
             return self

@@ -9,12 +9,12 @@ from scipy.special import logit
 
 from skdtwnys._memory import check_memory
 from skdtwnys._progress import Advance
+from skdtwnys.dynamics._constants import LONGEST_DELAY
 from skdtwnys.dynamics._data.moments import Moments, Tally, lagged_moments, tally
 from skdtwnys.dynamics._data.recording import Recording, Span
 from skdtwnys.dynamics._data.screening import are_duplicates, faulty_spans, without_habits
 from skdtwnys.dynamics._fit import alternating
 from skdtwnys.dynamics._fit.design import Design, Term, states_alone
-from skdtwnys.dynamics._fit.network.whittle import choose_n_lags
 from skdtwnys.dynamics._fit.rhythms import find_rhythms, no_rhythms, without_rhythms
 from skdtwnys.dynamics._fit.rotation import Rotation, shared_rotation
 from skdtwnys.dynamics._fit.significance import shows_dynamics
@@ -24,7 +24,7 @@ from skdtwnys.dynamics._fit.weights import fit_weights
 from skdtwnys.dynamics._model import Model
 from skdtwnys.dynamics._states import memoryless
 
-_BYTES_PER_PAIR = 1800  # of sensors, at the peak of the spectral fit
+_BYTES_PER_PAIR = 2000  # of sensors, at the peak of the spectral fit
 _BYTES_PER_ENTRY, _BYTES_PER_STEP = 10, 1600  # of all sensors' design, and of one sensor's columns
 
 
@@ -159,5 +159,5 @@ def _with_structure(
 
 
 def _moments(recording: Recording, rates: np.ndarray, sensors: np.ndarray) -> Moments:
-    n_lags = choose_n_lags(recording.duration, len(sensors))
+    n_lags = max(2, min(LONGEST_DELAY, recording.duration // 4))
     return lagged_moments(recording.of_sensors(sensors), rates[sensors], n_lags)

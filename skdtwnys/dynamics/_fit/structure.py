@@ -13,7 +13,8 @@ from skdtwnys._progress import Advance
 from skdtwnys.dynamics._data.moments import Moments
 from skdtwnys.dynamics._data.recording import Recording
 from skdtwnys.dynamics._fit.design import Design, Term
-from skdtwnys.dynamics._fit.network.whittle import fit_whittle
+from skdtwnys.dynamics._fit.drifts import Drifts, find_drifts
+from skdtwnys.dynamics._fit.network.whittle import affordable_lags, fit_whittle
 from skdtwnys.dynamics._fit.significance import clear_threshold, edge_threshold
 from skdtwnys.dynamics._fit.triggers import find_triggers
 from skdtwnys.dynamics._fit.unlinked import fit_unlinked
@@ -27,6 +28,10 @@ class Structure(NamedTuple):
     edges: list[list[Term]]  # those in the history
     weighted: Weighted
     in_network: np.ndarray  # (sensors,)
+
+    @property
+    def bic(self) -> float:
+        return float(self.weighted.bic.sum())
 
 
 def find_structure(
@@ -47,12 +52,13 @@ def find_structure(
     fit = Fit(unlinked, triggers.evidence, 1, True)
     events = Structure(fit, triggers.terms, weighted, np.zeros(n, bool))
     if recording.is_thinned:
-        return events, {"events": float(weighted.bic.sum())}
+        return events, {"events": events.bic}
 
-    def with_network(members: np.ndarray, fit: Fit) -> Structure:
+    def with_network(members: np.ndarray, fit: Fit, drifts: Drifts | None = None) -> Structure:
         """Replace the edges among the `members` by a network."""
         sensors, evidence = np.flatnonzero(members), triggers.evidence.copy()
-        states = fit.states.placed_in(unlinked.without_drift(), sensors)
+        states = drifts.of_sensors(members).added_to(fit.states) if drifts else fit.states
+        states = states.placed_in(unlinked if drifts else unlinked.without_drift(), sensors)
         evidence[np.ix_(sensors, sensors)] = fit.evidence
         inside = set(sensors.tolist())
         edges = [
@@ -65,24 +71,47 @@ def find_structure(
         return Structure(fit._replace(states=states, evidence=evidence), edges, weighted, members)
 
     groups, is_clear = _linked_groups(triggers.z_scores[:, :n])
-    in_clear_group = np.isin(groups, groups[is_clear])
-    tried, members = {"events": events}, groups >= 0
-    if members.any() and is_soft:  # probabilities are states, and not events
-        tried = {}
-    for name in ("states", "fewer states"):
-        if not members.any():
-            break
-        for fit in fit_whittle(moments.of_sensors(members), alpha, advance):
-            tried[name] = with_network(members, fit)
-            leads = events.weighted.bic - tried[name].weighted.bic
-            group_lead = np.bincount(groups + 1, leads)[groups + 1]
-            if "events" in tried and (group_lead[members] <= 0).all():
+    in_clear_group, linked = np.isin(groups, groups[is_clear]), groups >= 0
+    rivals = {} if linked.any() and is_soft else {"events": events}  # probabilities are states
+    fits: dict[str, Fit] = {}
+
+    def networks(kind: str, drifts: Drifts | None = None) -> dict[str, Structure]:
+        tried, members, near = {}, linked, moments.up_to(affordable_lags(n))
+        own = np.einsum("kii->ki", near.correlations)
+        near = drifts.removed_from(near) if drifts else near
+        removed = own - np.einsum("kii->ki", near.correlations)
+        for name in (kind, f"fewer {kind}"):
+            if not members.any():
                 break
-        # Try again without the groups that lose, and whatever may be linked only by chance.
-        winners = members & (group_lead > 0) & in_clear_group & (is_clear | (leads > 0))
-        members = winners & (winners != members).any()
-    bic = {name: float(each.weighted.bic.sum()) for name, each in tried.items()}
-    return tried[min(bic, key=bic.__getitem__)], bic
+            for fit in fit_whittle(near.of_sensors(members), removed[:, members], alpha, advance):
+                fits[name], tried[name] = fit, with_network(members, fit, drifts)
+                leads = events.weighted.bic - tried[name].weighted.bic
+                group_lead = np.bincount(groups + 1, leads)[groups + 1]
+                if rivals and (group_lead[members] <= 0).all():
+                    break
+            # Try again without the groups that lose, and whatever may be linked only by chance.
+            winners = members & (group_lead > 0) & in_clear_group & (is_clear | (leads > 0))
+            members = winners & (winners != members).any()
+        return tried
+
+    tried = rivals | networks("states")
+    # What looks like a drift may be a slow mode of the network, so both are tried.
+    if linked.any() and (drifts := find_drifts(recording, moments.rates, rhythms)):
+        drifting = networks("drifting states", drifts)
+        old, new = _best(tried), _best(drifting)
+        if old != "events" and _best(rivals | drifting) == new:
+            # The filter for drifts is the cruder one, so the networks are compared in it alone.
+            still = drifts._replace(log_ratios=0 * drifts.log_ratios)
+            if drifting[new].bic < with_network(tried[old].in_network, fits[old], still).bic:
+                # A faint drift can mislead the search for edges, and yet not pay for that filter.
+                plain = with_network(drifting[new].in_network, fits[new])
+                tried, drifting[new] = rivals, min(plain, drifting[new], key=lambda each: each.bic)
+        tried = tried | drifting
+    return tried[_best(tried)], {name: each.bic for name, each in tried.items()}
+
+
+def _best(tried: dict[str, Structure]) -> str:
+    return min(tried, key=lambda name: tried[name].bic)
 
 
 def _linked_groups(z_scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

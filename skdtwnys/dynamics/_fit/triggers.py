@@ -14,6 +14,7 @@ from scipy import linalg
 from skdtwnys._jit import jit
 from skdtwnys._progress import Advance
 from skdtwnys.dynamics._constants import (
+    CLEAR_ORDER,
     EDGE_SPREAD,
     ENTRY_COST,
     FEWEST_EPISODES,
@@ -33,7 +34,7 @@ from skdtwnys.dynamics._fit.significance import clear_threshold, edge_threshold
 from skdtwnys.dynamics._model import ALL_SENSORS, Shape
 from skdtwnys.dynamics._states import off_diagonal
 
-_LAG_WINDOWS = ((1, 2), (2, 5), (5, 12), (12, 32))  # of the linear regression that shortlists
+_LAG_WINDOWS = ((1, 2), (2, 5), (5, 12), (12, LONGEST_DELAY + 1))  # of the shortlist's regression
 
 
 class Triggers(NamedTuple):
@@ -46,12 +47,14 @@ def find_triggers(design: Design, moments: Moments, alpha: float, advance: Advan
     n, linear = design.n_sensors, _linear_z_scores(moments)
     threshold = edge_threshold(n, alpha)
     first, weaker = tests = np.zeros((2, n, n + design.n_inputs))
-    chosen = []
+    chosen, in_order = [], _in_order(moments)
     for target in range(n):
         ranked = np.argsort(-linear[target], kind="stable")
         size = np.clip(np.count_nonzero(linear[target] > threshold), *SHORTLIST)
         shortlist = ranked[ranked != target][:size].tolist()
-        z_scores, terms = _test(design, target, shortlist, min(ENTRY_COST, threshold**2))
+        z_scores, terms = _test(
+            design, target, shortlist, in_order[target], min(ENTRY_COST, threshold**2)
+        )
         tests[:, target, :n] = np.minimum(linear[target], NULL_MEDIAN)
         for source, both in z_scores.items():
             tests[:, target, source] = both
@@ -80,6 +83,19 @@ def _same_step_z_scores(moments: Moments) -> np.ndarray:
     return np.abs(off_diagonal(moments.correlations[0])) / np.sqrt(variances)
 
 
+def _in_order(moments: Moments) -> np.ndarray:
+    """Tell for each pair whether, when both fire close together, one nearly always comes first."""
+    rates, correlations, pairs = moments
+    deviations = np.sqrt(rates * (1 - rates))
+    scale, chance = np.outer(deviations, deviations), np.outer(rates, rates)
+    after = np.zeros_like(chance)
+    for lag, matrix in enumerate(correlations):
+        share = 1 if lag else 0.5  # a tie counts for both orders
+        after += share * ((matrix * scale + chance) * pairs[lag]).clip(0)
+    follows = after > CLEAR_ORDER * (after.T + 1)
+    return follows | follows.T
+
+
 def _linear_z_scores(moments: Moments) -> np.ndarray:
     """Regress each sensor on sums over windows of all pasts, and return each pair's best z."""
     R, n = moments.correlations, len(moments.rates)
@@ -101,7 +117,7 @@ def _linear_z_scores(moments: Moments) -> np.ndarray:
 
 
 def _test(
-    design: Design, target: int, shortlist: list[int], entry_cost: float
+    design: Design, target: int, shortlist: list[int], in_order: np.ndarray, entry_cost: float
 ) -> tuple[dict[int, np.ndarray], list[Term]]:
     """Return each source's z-scores, in the first test and the weaker, and the chosen terms."""
     regression, n = design.regression(target), design.n_sensors
@@ -112,7 +128,11 @@ def _test(
     # The shared activity comes first, and has an infinite cost until the second test.
     others = design.values[ALL_SENSORS] - design.values[target]
     floor = 0.1 * others.mean() + 1e-9
-    shared = [np.log(design.window_means(others, size) + floor) for size in SHARED_WINDOWS]
+    # A sensor that keeps to one side of the target is no sign of a shared cause. Among rare events
+    # it would give away the target's very step, and leave a true source nothing to explain.
+    around = (others - design.values[:n][in_order].sum(axis=0)).clip(0)
+    means = [design.window_means(around if size > 1 else others, size) for size in SHARED_WINDOWS]
+    shared = [np.log(mean + floor) for mean in means]
     given = [column - column.mean() for column in shared] + given
     costs = np.r_[np.zeros(len(given)), np.full(len(terms), entry_cost)]
     costs[: len(shared)] = np.inf

@@ -28,9 +28,17 @@ class Linearisation(NamedTuple):
 
 
 def linearise(
-    model: States, moments: Moments, variances: np.ndarray, n_steps: float, precision: type
+    model: States,
+    moments: Moments,
+    removed: np.ndarray,
+    variances: np.ndarray,
+    n_steps: float,
+    precision: type,
 ) -> Linearisation:
-    """`model` is in the units of u, and `variances` are those of the states x."""
+    """`model` is in the units of u, and `variances` are those of the states x.
+
+    `removed` is what was taken out of each autocorrelation. It still adds to the sampling error.
+    """
     coefficients = hermite_coefficients(moments.rates, variances)
     covariances = powers_times(
         sparse.csr_array(model.A.astype(precision)),
@@ -43,11 +51,14 @@ def linearise(
     observed, linear = (np.einsum("kii->ki", C).copy() for C in (moments.correlations, covariances))
     del covariances
     noise = _noise_spectra(observed[0], linear, coefficients)
+    noise = np.maximum(noise + _spectra(removed), _LEAST_NOISE)
     scores = whittle_scores(model, residuals, noise)
     return Linearisation(
         scores,
         gains=coefficients[0] / np.sqrt(variances),
-        inflation=_inflation(scores.gram, _spectra(observed) / (_spectra(linear) + noise)),
+        inflation=_inflation(
+            scores.gram, _spectra(observed + removed) / (_spectra(linear) + noise)
+        ),
     )
 
 

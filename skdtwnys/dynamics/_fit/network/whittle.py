@@ -62,36 +62,43 @@ def _stage(iteration: int, n_sensors: int) -> _Stage:
     )
 
 
-def choose_n_lags(n_steps: int, n_sensors: int) -> int:
+def affordable_lags(n_sensors: int) -> int:
     """More lags are more accurate, and each costs a few products of n by n matrices."""
-    affordable = 31 if n_sensors <= _SMALL else 15 if n_sensors <= 400 else 11
-    return max(2, min(affordable, n_steps // 4))
+    return 31 if n_sensors <= _SMALL else 15 if n_sensors <= 400 else 11
 
 
-def fit_whittle(moments: Moments, alpha: float, advance: Advance) -> Iterator[Fit]:
+def fit_whittle(
+    moments: Moments, removed: np.ndarray, alpha: float, advance: Advance
+) -> Iterator[Fit]:
     """Yield better and better fits, so that the caller can give up on a futile one.
 
     In a small network, the edges depend on the start. So there, several starts vote on them.
+    `removed` is (lags + 1, sensors): the drifts' part of each autocorrelation, or zero.
     """
     n, thresholds = len(moments.rates), pair_thresholds(moments, alpha)
     if n > _SMALL:
-        yield from _ascend(moments, alpha, thresholds, _STARTS[0], advance)
+        yield from _ascend(moments, removed, alpha, thresholds, _STARTS[0], advance)
         return
     votes = np.zeros((n, n))
     for start in _STARTS:
-        fit = next(_ascend(moments, alpha, thresholds, start, advance))
+        fit = next(_ascend(moments, removed, alpha, thresholds, start, advance))
         if not votes.any():
             yield fit
         votes += fit.states.A != 0
     thresholds[votes < _LEAST_VOTES] = np.inf
-    *_, last = _ascend(moments, alpha, thresholds, _STARTS[0], advance)
+    *_, last = _ascend(moments, removed, alpha, thresholds, _STARTS[0], advance)
     is_edge = last.states.A != 0
     others = fit.evidence.clip(max=edge_threshold(n, alpha))
     yield last._replace(evidence=np.where(is_edge, last.evidence, others))
 
 
 def _ascend(
-    moments: Moments, alpha: float, thresholds: np.ndarray, start: _Start, advance: Advance
+    moments: Moments,
+    removed: np.ndarray,
+    alpha: float,
+    thresholds: np.ndarray,
+    start: _Start,
+    advance: Advance,
 ) -> Iterator[Fit]:
     """Yield the result from one start, and before it an interim one if it takes long."""
     n = len(moments.rates)
@@ -106,7 +113,7 @@ def _ascend(
         stage = _stage(iteration, n)
         implied = state_variances(table, np.diag(model.initial_covariance))
         variances = implied.clip(variances / 2, variances * 2)
-        scores, gains, inflation = linearise(model, moments, variances, n_steps, precision)
+        scores, gains, inflation = linearise(model, moments, removed, variances, n_steps, precision)
         posterior = add_priors(scores, n_steps, model, gains)
         keep, margins = select_edges(
             scores.gram,
