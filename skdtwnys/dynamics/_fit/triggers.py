@@ -34,7 +34,7 @@ from skdtwnys.dynamics._fit.significance import clear_threshold, edge_threshold
 from skdtwnys.dynamics._model import ALL_SENSORS, Shape
 from skdtwnys.dynamics._states import off_diagonal
 
-_LAG_WINDOWS = ((1, 2), (2, 5), (5, 12), (12, LONGEST_DELAY + 1))  # of the shortlist's regression
+_LAG_WINDOWS = ((1, 2), (2, 5), (5, 12), (12, 32))  # of the linear regression that shortlists
 
 
 class Triggers(NamedTuple):
@@ -45,7 +45,8 @@ class Triggers(NamedTuple):
 
 def find_triggers(design: Design, moments: Moments, alpha: float, advance: Advance) -> Triggers:
     n, linear = design.n_sensors, _linear_z_scores(moments)
-    threshold = edge_threshold(n, alpha)
+    threshold, peaks = edge_threshold(n, alpha), _peak_z_scores(moments)
+    linear = np.maximum(linear, peaks * (peaks > threshold))
     first, weaker = tests = np.zeros((2, n, n + design.n_inputs))
     chosen, in_order = [], _in_order(moments)
     for target in range(n):
@@ -83,17 +84,30 @@ def _same_step_z_scores(moments: Moments) -> np.ndarray:
     return np.abs(off_diagonal(moments.correlations[0])) / np.sqrt(variances)
 
 
-def _in_order(moments: Moments) -> np.ndarray:
-    """Tell for each pair whether, when both fire close together, one nearly always comes first."""
+def _coincidences(moments: Moments, lag: int) -> np.ndarray:
+    """Count how often sensor i fires `lag` steps after sensor j."""
     rates, correlations, pairs = moments
     deviations = np.sqrt(rates * (1 - rates))
-    scale, chance = np.outer(deviations, deviations), np.outer(rates, rates)
-    after = np.zeros_like(chance)
-    for lag, matrix in enumerate(correlations):
-        share = 1 if lag else 0.5  # a tie counts for both orders
-        after += share * ((matrix * scale + chance) * pairs[lag]).clip(0)
+    chances = correlations[lag] * np.outer(deviations, deviations) + np.outer(rates, rates)
+    return (chances * pairs[lag]).clip(0)
+
+
+def _in_order(moments: Moments) -> np.ndarray:
+    """Tell for each pair whether, when both fire close together, one nearly always comes first."""
+    after = _coincidences(moments, 0) / 2  # a tie counts for both orders
+    for lag in range(1, len(moments.correlations)):
+        after += _coincidences(moments, lag)
     follows = after > CLEAR_ORDER * (after.T + 1)
     return follows | follows.T
+
+
+def _peak_z_scores(moments: Moments) -> np.ndarray:
+    """Set each pair's best late lag against its second best. A wide window would dilute it."""
+    best, second = np.zeros((2, *moments.correlations[0].shape))
+    for lag in range(_LAG_WINDOWS[-1][0], len(moments.correlations)):
+        counts = _coincidences(moments, lag)
+        best, second = np.maximum(best, counts), np.maximum(second, np.minimum(best, counts))
+    return (best - second) / np.sqrt(best + second + 1)
 
 
 def _linear_z_scores(moments: Moments) -> np.ndarray:
