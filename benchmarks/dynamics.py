@@ -182,18 +182,6 @@ def networks(options):
         row(n, steps, shared, seeds, *decimals([error, np.max(results, 0)[0], precision, f1], 3))
 
 
-def drifts(options):
-    header("drift", "deviation", "time scale", "precision", "worst precision", "F1", "worst F1")
-    for shared, deviation, span in [(0, 0.7, 1000), (0, 1.5, 1000), (1, 1, 1000), (0, 1, 200)]:
-        logs = (
-            sensor_logs.drifting_network(seed, 20_000, 20, deviation, 1 - 1 / span, shared)
-            for seed in range(200, 203)
-        )
-        results = np.transpose([precision_and_f1(A, fit(Q)) for Q, A in logs])
-        scores = decimals(f(each) for each in results for f in (np.median, min))
-        row("shared" if shared else "each sensor's own", deviation, span, *scores)
-
-
 def markov_chain(Q, split):
     """Each sensor from its own previous value, with half an event added either way."""
     before, after = Q[: split - 1], Q[1:split]
@@ -288,8 +276,8 @@ def speed(options):
 
 
 if __name__ == "__main__":
-    accuracy = (graphs, generated, null, faults, stability, networks, drifts, predictions)
-    by_name = {part.__name__: part for part in (*accuracy, thousand, speed)}
+    parts = (graphs, generated, null, faults, stability, networks, predictions, thousand, speed)
+    by_name = {part.__name__: part for part in parts}
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(by_name), help=", ".join(by_name))
     options = arguments.parse_args()
