@@ -32,6 +32,7 @@ from skdtwnys.embedding._landmarks import check_landmark_count
 SMALLEST_EMBEDDED = 2000
 _LANDMARKS = 128  # with half as many, recall can fail in the tails of a collection
 _COMPONENTS = 46  # with two more features, a whole number of vectors
+_FOR_A_CUTOFF = CUTOFF_LANDMARKS, 30
 _PLAIN_PROBES, _NOISY_PROBES, _HELD_OUT_PROBES = 128, 96, 64
 _SIFTED_SAMPLE = 512
 
@@ -51,29 +52,31 @@ def build_index(settings: Settings, series: Packed, random: np.random.RandomStat
 
     if settings.n_candidates is not None:
         usual = _LANDMARKS if n < 40_000 else 2 * _LANDMARKS  # a shortlist cannot refit its ranking
-        sketch = _sketch(index, settings, shuffled, usual)
+        sketch = _sketch(index, settings, shuffled, (usual, _COMPONENTS))
         index = index.with_sketch(sketch)
         return replace(index, recall=_shortlist_recall(index, sketch, settings, held_out))
     if settings.recall == 1:
-        return index.with_sketch(_sketch(index, settings, shuffled, CUTOFF_LANDMARKS))
+        return index.with_sketch(_sketch(index, settings, shuffled, _FOR_A_CUTOFF))
 
     with progress(settings.verbose, "Trial queries", len(held_out)) as advance:
         truth = _true_distances(index, settings, held_out, advance)
     work = _work(index, settings, held_out, truth, sources[:_SIFTED_SAMPLE])
     if not work.favours_walk(settings.n_landmarks or _LANDMARKS):
-        return index.with_sketch(_sketch(index, settings, shuffled, CUTOFF_LANDMARKS))
-    sketch = _sketch(index, settings, shuffled, _LANDMARKS)
+        return index.with_sketch(_sketch(index, settings, shuffled, _FOR_A_CUTOFF))
+    sketch = _sketch(index, settings, shuffled, (_LANDMARKS, _COMPONENTS))
     index = index.with_sketch(sketch)
     with progress(settings.verbose, "Calibrating", _PLAIN_PROBES + _NOISY_PROBES) as advance:
         calibration = _calibrate(index, sketch, settings, sources, random, advance)
     return _adopt_if_faster(index, sketch, calibration, settings, held_out, truth, work)
 
 
-def _sketch(index: Index, settings: Settings, shuffled: np.ndarray, usual_landmarks: int) -> Sketch:
-    n = len(shuffled)
+def _sketch(
+    index: Index, settings: Settings, shuffled: np.ndarray, usual: tuple[int, int]
+) -> Sketch:
+    n, (usual_landmarks, usual_components) = len(shuffled), usual
     n_landmarks = min(n, settings.n_landmarks or usual_landmarks)
     check_landmark_count(n_landmarks)
-    n_components = min(settings.n_components or _COMPONENTS, n_landmarks)
+    n_components = min(settings.n_components or usual_components, n_landmarks)
     what = f"An index of {n:,} series with {n_components:,} components"
     check_memory(8 * n * n_components, what, "Lower n_components.")
     with progress(settings.verbose, "Embedding", n * n_landmarks) as advance:

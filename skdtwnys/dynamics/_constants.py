@@ -65,7 +65,6 @@ DRIFT_CELL, DRIFT_LAGS = 32, (3, 4, 5, 6, 7, 8)
 
 # --- Screening ---
 
-LONGEST_TOY_TABLE = 200  # rows; scikit-learn's checks need any numbers to be accepted up to here
 FEWEST_SWITCHES = 10  # five events cannot show an edge
 DUPLICATE_CORRELATION = 0.98  # above it, too few events differ to tell which sensor is the cause
 # Spells are faults if they are at most one in 20, and 4 times as long as all others. If spells are

@@ -16,7 +16,6 @@ from skdtwnys._parameters import as_generator, check_choice, check_count, is_num
 from skdtwnys._progress import progress
 from skdtwnys._saving.names import public
 from skdtwnys._tables.columns import as_list
-from skdtwnys.dynamics._constants import LONGEST_TOY_TABLE
 from skdtwnys.dynamics._data import clock, columns
 from skdtwnys.dynamics._data.input import holds_runs, read_table
 from skdtwnys.dynamics._data.moments import tally
@@ -68,7 +67,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
     binarize : float or None, default=None
         Values above this threshold count as on. If None, values are clipped to [0, 1], which
         reads booleans, ±1 and counts as on or off, and a probability as a soft observation.
-        `fit` refuses other values, as they need a threshold.
+        Other values need a threshold, and `fit` warns of them.
     verbose : bool, default=False
         Whether to show progress bars.
 
@@ -203,7 +202,7 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
         self.bin_seconds_ = clock.bin_seconds(self.bin_seconds, table.bin_seconds)
         self._first_date = None if table.dates is None else float(table.dates[0])
         recording = self._as_recording(table)
-        self._refuse_raw_readings(recording.of_sensors(self._sensors))
+        self._warn_of_raw_readings(recording.of_sensors(self._sensors))
         longest = int(recording.remaining.max()) + 1
         self._longest_run = (
             None if sequence_ids is None or longest == recording.n_steps else longest
@@ -486,26 +485,24 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
         if not (self.binarize is None or (is_number(self.binarize) and np.isfinite(self.binarize))):
             raise ValueError(f"binarize must be a number or None; got {self.binarize!r}.")
 
-    def _refuse_raw_readings(self, sensors: Recording) -> None:
-        if self.binarize is not None or not (is_raw := are_raw(sensors)).any():
-            return
-        names = self._names[sensors.columns[is_raw]].tolist()
-        more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-        message = (
-            f"Sensors {names[:20]}{more} hold raw readings: values outside [0, 1] that do not say "
-            "when they are off. Set binarize to the value above which a sensor is on (0 for "
-            "counts), pass X > thresholds if each has its own, or name them in inputs."
-        )
-        if sensors.duration > LONGEST_TOY_TABLE:
-            raise ValueError(message)
-        warnings.warn(f"{message} Here they are clipped to [0, 1].", stacklevel=4)
+    def _warn_of_raw_readings(self, sensors: Recording) -> None:
+        """Not an error, since a scikit-learn estimator must accept any numbers."""
+        if self.binarize is None and (is_raw := are_raw(sensors)).any():
+            warnings.warn(
+                f"Sensors {_listed(self._names[sensors.columns[is_raw]])} hold raw readings, which "
+                "are clipped to [0, 1] and so misread. Set binarize to the value above which a "
+                "sensor is on, pass X > thresholds if each has its own, or name them in inputs.",
+                stacklevel=4,
+            )
 
     def _warn_of_constant_sensors(self, is_constant: np.ndarray) -> None:
-        names = self._names[self._sensors[is_constant]].tolist()
-        if names:
-            more = f" and {len(names) - 20} more" if len(names) > 20 else ""
+        if is_constant.any():
             warnings.warn(
-                f"Sensors {names[:20]}{more} never change, so nothing is learnt about what drives "
-                "them. Check their values against binarize.",
+                f"Sensors {_listed(self._names[self._sensors[is_constant]])} never change, so "
+                "nothing is learnt about what drives them. Check their values against binarize.",
                 stacklevel=5,
             )
+
+
+def _listed(names: np.ndarray) -> str:
+    return str(names[:20].tolist()) + (f" and {len(names) - 20} more" if len(names) > 20 else "")

@@ -118,14 +118,13 @@ def test_binarize_thresholds_readings():
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_raw_readings_need_a_threshold(readings, form):
     X = np.c_[SMALL[:, 0], readings]
-    with pytest.raises(ValueError, match=r"Sensors \[1\] hold raw readings.*binarize"):
-        BinaryLinearDynamics().fit(form(X))
     with pytest.warns(UserWarning, match="never change|raw readings") as caught:
-        BinaryLinearDynamics().fit(form(X[:200]))
-    assert "raw readings" in str(caught[0].message)
+        BinaryLinearDynamics().fit(form(X))
+    assert "Sensors [1] hold raw readings" in str(caught[0].message)
     BinaryLinearDynamics(inputs=[1]).fit(form(X))
 
 
+@pytest.mark.filterwarnings("error:.*raw readings")
 def test_clear_values_beyond_0_and_1_need_no_threshold():
     rounded = np.random.default_rng(0).random(len(SMALL)).round(1) * (1 + 1e-9)
     X = np.c_[3.3 * SMALL[:, 0], 10 * SMALL[:, 1] - 5, rounded, np.full(len(SMALL), 7)]

@@ -97,9 +97,12 @@ def _fill_run(
     count = len(picks)
     while count > 0:
         chosen = picks[max(0, count - lanes) : count]
-        _, size, is_worth_it = seat(collection, ids, chosen, begins, ends, shape)
+        _, size, fill = seat(collection, ids, chosen, begins, ends, shape)
         n = size // channels
-        if not is_worth_it or n + longest_query >= 1 << 24:  # a tile numbers its rows in floats
+
+        # A nearly empty tile is slower than its longest series alone. And a tile numbers its
+        # rows in floats, which count exactly only so far.
+        if (fill < 1 / 8 and n > 4 * lanes) or n + longest_query >= 1 << 24:
             count -= 1
             for a in range(len(rows)):
                 if picks[count] < wanted[a]:

@@ -142,9 +142,10 @@ def _sift(
 
     while count > 0:
         chosen = picks[max(0, count - LANES) : count]
-        least, size, is_worth_it = seat(collection, ids, chosen, begins, ends, shape)
+        least, size, fill = seat(collection, ids, chosen, begins, ends, shape)
         n = size // channels
-        if not is_worth_it or n + m + 2 * STRIP >= INFINITE:  # a tile numbers its rows
+        # A mostly empty tile is left to float32, as is one with too many rows to number.
+        if fill < 0.4 or n + m + 2 * STRIP >= INFINITE:
             count -= 1
             for a in rows:
                 if limits[a] >= 0:

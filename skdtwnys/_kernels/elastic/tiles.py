@@ -64,11 +64,10 @@ def seat(
     begins: np.ndarray,
     ends: np.ndarray,
     shape: np.ndarray,
-) -> tuple[int, int, bool]:
-    """Give each pick a lane; spare lanes repeat the last. Return the least and the greatest size.
+) -> tuple[int, int, float]:
+    """Give each pick a lane; spare lanes repeat the last.
 
-    Also say whether the tile is worth sweeping: a nearly empty one is slower than its longest
-    series alone.
+    Return the least and the greatest size, and the share of the tile that the picks fill.
     """
     _, offsets, channels = collection
     lanes, least, most, total = lane_count(shape), 1 << 62, 0, 0
@@ -79,7 +78,7 @@ def seat(
         least, most, total = min(least, size), max(most, size), total + size * (lane < len(picks))
     for lane in range(lanes):
         shape[LAST_ROW * lanes + lane] = (ends[lane] - begins[lane]) / channels - 1
-    return least, most, 8 * total >= lanes * most or most <= 4 * lanes * channels
+    return least, most, total / (lanes * most)
 
 
 @jit(inner=True, _nrt=False)
