@@ -33,15 +33,17 @@ def peak_bytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
-def measure(kind, n):
+def measure(kind, n, threads):
     Q = KINDS[kind](100, 0).astype(np.float32)
     DTWNeighbors().fit(generate(kind, 10_000)[:2000]).kneighbors(Q)
     idle, X = peak_bytes(), generate(kind, n)
-    search = DTWNeighbors(10, random_state=0)
+    search = DTWNeighbors(10, n_jobs=threads, random_state=0)
     fitting = seconds(search.fit, X)
-    batch = seconds(search.kneighbors, Q, budget=2) / len(Q)
+    batch = seconds(search.set_params(n_jobs=1).kneighbors, Q, budget=2) / len(Q)
     alone = seconds(one_at_a_time, search, Q, budget=2) / len(Q)
+    search.set_params(n_jobs=2).kneighbors(Q)
     memory = (peak_bytes() - idle) / X.nbytes
+    search.set_params(n_jobs=1)
     scan = seconds(pairwise_dtw, Q[:8], X) / 8
     found = search.kneighbors(Q)[0]
     with tempfile.TemporaryDirectory() as folder:
@@ -49,7 +51,7 @@ def measure(kind, n):
         start = perf_counter()
         joblib.load(path, mmap_mode="r").kneighbors(Q[:1])
         opening = perf_counter() - start
-    recall = neighbor_recall(search.set_params(recall=1.0).kneighbors(Q)[0], found)
+    recall = neighbor_recall(search.set_params(recall=1.0, n_jobs=2).kneighbors(Q)[0], found)
     speeds = (f"{time * 1e3:.1f} ms, {scan / time:.0f}x" for time in (batch, alone))
     rest = f"{fitting:.0f} s", f"{memory:.1f}x", f"{opening:.2f} s"
     row(kind, f"{n:,}", f"{recall:.3f}", *speeds, *rest)
@@ -58,13 +60,14 @@ def measure(kind, n):
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("kinds", nargs="*", default=list(KINDS))
-    kinds = arguments.parse_args().kinds
-    speeds = "batched, against a scan", "alone, against a scan"
+    arguments.add_argument("--threads", type=int, default=2, help="for fit")
+    options = arguments.parse_args()
+    speeds = "a query in a batch", "a single query"
     header("data", "series", "recall", *speeds, "fit", "peak memory / data", "open and query")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for kind in kinds:
+        for kind in options.kinds:
             for n in (100_000, 1_000_000):
-                pool.submit(measure, kind, n).result()
+                pool.submit(measure, kind, n, options.threads).result()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skdtwnys._jit import jit
+from skdtwnys._kernels.layout import Packed
 from skdtwnys._kernels.simd import (
+    compile_quickly,
     lane_count,
     load,
     maximum,
@@ -30,6 +32,18 @@ class Grid(NamedTuple):
 
     centre: np.ndarray
     scale: np.float32
+
+
+@jit(inner=True)
+def ranges_of(query: np.ndarray, channels: int) -> np.ndarray:
+    compile_quickly()
+    ranges = np.empty((channels, 2), np.float32)
+    for channel in range(channels):
+        low = high = query[channel]
+        for at in range(channel, len(query), channels):
+            low, high = min(low, query[np.uintp(at)]), max(high, query[np.uintp(at)])
+        ranges[channel, 0], ranges[channel, 1] = low, high
+    return ranges
 
 
 @jit(inner=True)
@@ -62,13 +76,21 @@ def limit_of(grid: Grid, cutoff: float, query_size: int, longest_size: int) -> i
     return int(limit) if is_clear_of_float32_ends and query_size < limit < INFINITE - 1 else -1
 
 
-@jit(inner=True, _nrt=False)
-def place_series(grid: Grid, values: np.ndarray, out: np.ndarray) -> None:
-    channel = 0
-    for at in range(len(values)):
-        place = (values[at] - grid.centre[np.uintp(channel)]) * grid.scale
-        out[at] = int(max(min(place, np.float32(INFINITE - 1)), np.float32(-INFINITE)))
-        channel = channel + 1 if channel + 1 < len(grid.centre) else 0
+@jit(inner=True)
+def place_queries(grid: Grid, queries: Packed, rows: np.ndarray) -> Packed:
+    compile_quickly()
+    values, offsets, channels = queries
+    ends = np.zeros(len(rows) + 1, np.int64)
+    for a in range(len(rows)):
+        ends[a + 1] = ends[a] + offsets[rows[a] + 1] - offsets[rows[a]]
+    placed, channel = np.empty(ends[-1], np.int16), 0
+    for a in range(len(rows)):
+        for at in range(ends[a + 1] - ends[a]):
+            gap = values[np.uintp(offsets[rows[a]] + at)] - grid.centre[np.uintp(channel)]
+            place = max(min(gap * grid.scale, np.float32(INFINITE - 1)), np.float32(-INFINITE))
+            placed[np.uintp(ends[a] + at)] = int(place)
+            channel = channel + 1 if channel + 1 < channels else 0
+    return Packed(placed, ends, channels)
 
 
 @jit(inner=True, _nrt=False, forceinline=True)

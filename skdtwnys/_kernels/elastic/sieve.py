@@ -23,8 +23,9 @@ from skdtwnys._kernels.elastic.grid import (
     Grid,
     grid_over,
     limit_of,
-    place_series,
+    place_queries,
     place_tile,
+    ranges_of,
     unit_of,
 )
 from skdtwnys._kernels.elastic.lanes import STRIP
@@ -181,18 +182,6 @@ def _sift(
         _visit(queries, outlines, first, limits, seated, window, rule, scratch, sweep, tally)
 
 
-@jit(inner=True)
-def _own_ranges(query: np.ndarray, channels: int) -> np.ndarray:
-    compile_quickly()
-    ranges = np.empty((channels, 2), np.float32)
-    for channel in range(channels):
-        low = high = query[channel]
-        for at in range(channel, len(query), channels):
-            low, high = min(low, query[np.uintp(at)]), max(high, query[np.uintp(at)])
-        ranges[channel, 0], ranges[channel, 1] = low, high
-    return ranges
-
-
 @jit
 def sieve(
     queries: Packed,
@@ -215,6 +204,7 @@ def sieve(
     rows, candidates, starts, stops = lists
     values, offsets, channels = queries
     is_served, least, most = np.zeros(len(rows), np.bool_), 0, 0
+    # Turn -1 is the shared one. In its own turn, a query that this served has only what it saved.
     for turn in range(-1 if len(shared_ranges) else 0, len(rows)):
         first, last = (0, len(rows)) if turn < 0 else (turn, turn + 1)
         ids = candidates[starts[first] : stops[first]]
@@ -226,28 +216,25 @@ def sieve(
         if turn < 0:
             grid, picks = grid_over(shared_ranges, shared_cutoff), np.arange(len(ids))
         else:
-            grid = grid_over(_own_ranges(query, channels), cutoffs[turn])
+            grid = grid_over(ranges_of(query, channels), cutoffs[turn])
             picks = tally.places[turn, _SAVED, : tally.counts[turn, _SAVED]]
         if turn >= 0 and not is_served[turn]:
             floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
             picks = within_bound(collection, ids, floor, ceiling, cutoffs[turn])
 
-        ends, limits = np.zeros(last - first + 1, np.int64), np.empty(last - first, np.int64)
+        limits, serves_any = np.empty(last - first, np.int64), False
         for a in range(first, last):
             size = offsets[rows[a] + 1] - offsets[rows[a]]
-            ends[a - first + 1] = ends[a - first] + size
             limits[a - first] = limit_of(grid, cutoffs[a], size, most)
             is_served[a] = limits[a - first] >= 0
-        if turn >= 0 and not is_served[turn]:
-            for place in picks:
+            serves_any |= is_served[a]
+        if not serves_any:
+            for place in picks[: 0 if turn < 0 else len(picks)]:
                 _note(tally, turn, KEPT, place)
             continue
-        placed = Packed(np.empty(ends[-1], np.int16), ends, channels)
-        for a in range(last - first):
-            own = values[offsets[rows[first + a]] : offsets[rows[first + a] + 1]]
-            place_series(grid, own, placed.values[ends[a] :])
         for at in range(len(penalties)):
             rule.constants[at] = int(min(penalties[at] / unit_of(grid), INFINITE))
         if least < most:
             picks = longest_last(collection.offsets, ids, picks, least, most)
+        placed = place_queries(grid, queries, rows[first:last])
         _sift(placed, first, limits, collection, ids, picks, window, rule, grid, tally)
