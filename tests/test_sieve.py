@@ -74,8 +74,9 @@ def test_values_that_the_grid_clips_or_cannot_tell_apart(distort, channels):
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize(("shortest", "channels"), [(30, 1), (20, 1), (30, 3), (20, 3)])
-def test_it_keeps_little_more_than_it_must(metric, shortest, channels):
-    X = naive.walks(N, shortest, 30, channels, 0)
-    assert np.median(sift(X, 17, metric=metric)) <= 6
-    assert np.median(sift(X, 5, window=3, metric=metric)) <= 6
+@pytest.mark.parametrize(("shortest", "channels"), [(60, 1), (55, 1), (60, 3), (55, 3)])
+def test_it_keeps_little_more_than_it_must_where_lb_keogh_fails(metric, shortest, channels):
+    random = np.random.default_rng(0)
+    X = [random.random((length, channels)) for length in random.integers(shortest, 61, 256)]
+    for n_queries in (5, 17):
+        assert 4 <= np.median(sift(X, n_queries, metric=metric)) <= 8
