@@ -22,7 +22,7 @@ def measure(peers, X, Q, window):
     default, exact = (
         DTWNeighbors(10, recall=recall, window=window, random_state=0) for recall in (0.99, 1.0)
     )
-    times = {"fit": seconds(default.fit, X)}
+    times = {"fit": seconds(default.fit(X).fit, X)}  # the first one may compile
     recall = neighbor_recall(exact.fit(X).kneighbors(Q)[0], default.kneighbors(Q)[0])
     peer, times["peer"] = peers.fastest("search", X, Q, 10, window)
     calls = {

@@ -113,13 +113,17 @@ def within_bound(
 ) -> np.ndarray:
     """Places in `ids` that the lower bound does not rule out."""
     values, offsets, _ = collection
-    picks, count = np.empty(len(ids), np.int64), 0
+    picks, count = np.arange(len(ids)), 0
     # Reading scattered series twice costs more than the bound would save.
-    keeps_all = cutoff == np.inf or is_scattered(collection, ids)
+    if cutoff == np.inf or is_scattered(collection, ids):
+        return picks
+    # In one loop, each series' loads would wait to learn where the last one's pick was stored.
     for pick in range(len(ids)):
-        picks[np.uintp(count)] = pick
         begin, end = offsets[np.uintp(ids[pick])], offsets[np.uintp(ids[pick] + 1)]
-        count += keeps_all or _lower_bound(values, begin, end, floor, ceiling) <= cutoff
+        picks[pick] = _lower_bound(values, begin, end, floor, ceiling) <= cutoff
+    for pick in range(len(ids)):
+        is_within, picks[np.uintp(count)] = picks[pick], pick
+        count += is_within
     return picks[:count]
 
 
