@@ -3,6 +3,7 @@
 from common import header, np, parser, row
 
 from skdtwnys import DTWNeighbors
+from skdtwnys._search.work import Work
 from skdtwnys.datasets import make_cbf
 from skdtwnys.metrics import neighbor_recall
 
@@ -123,7 +124,10 @@ def main():
     arguments.add_argument("--size", type=int, default=20_000)
     arguments.add_argument("--method", default="mds")
     arguments.add_argument("--windows", nargs="*", type=float, default=[0.1, 1.0])
+    arguments.add_argument("--approximate", action="store_true", help="even where exact is faster")
     options = arguments.parse_args()
+    if options.approximate:
+        Work.favours_walk = lambda *_: True
     header("data", "window", "worst group", "groups under 0.98", "series that miss themselves")
     for kind in (kind for kind in KINDS if kind.__name__ in options.kinds):
         for window in options.windows:
