@@ -88,6 +88,7 @@ def test_recall_holds_across_shards_and_survives_a_lost_worker(client):
     assert_same(search.kneighbors(Q), before)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_during_fit_or_a_query_changes_nothing(tmp_path):
     marker, X = tmp_path / "armed", np.random.default_rng(0).normal(size=(80, 6))
 

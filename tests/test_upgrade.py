@@ -60,9 +60,10 @@ def wheels(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "cache",
-    ["", pytest.param("cache", marks=pytest.mark.slow)],
+    ["", "cache"],
     ids=["in the package", "NUMBA_CACHE_DIR"],
 )
+@pytest.mark.slow
 def test_each_release_runs_its_own_kernels(wheels, tmp_path, cache):
     # The new environment borrows this one's dependencies, and pip manages only its own package.
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)

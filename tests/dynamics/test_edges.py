@@ -105,6 +105,7 @@ def test_one_episode_counts_for_less_than_the_same_events_spread_out():
     assert found == [False, True]
 
 
+@pytest.mark.slow
 def test_a_log_with_both_mechanisms():
     alarms, truth = cascades(0, 20_000, 10, rates=(0.01, 0.03))
     model = BinaryLinearDynamics().fit(np.c_[NETWORK, alarms])

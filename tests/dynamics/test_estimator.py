@@ -60,6 +60,7 @@ def test_feature_name_and_output_checks(check):
     check("BinaryLinearDynamics", BinaryLinearDynamics())
 
 
+@pytest.mark.slow
 def test_grid_search_prefers_keeping_the_edges():
     Q = make_binary_dynamics(12_000, 20, random_state=0)[0]
     search = GridSearchCV(BinaryLinearDynamics(), {"alpha": [50, 1]}, cv=TimeSeriesSplit(2))

@@ -23,7 +23,9 @@ def relative_error(estimate, A):
     return np.linalg.norm(estimate - A) / np.linalg.norm(A)
 
 
-@pytest.mark.parametrize(("n_sensors", "shared"), [(30, 0.0), (30, 0.3), (110, 0.0)])
+@pytest.mark.parametrize(
+    ("n_sensors", "shared"), [(30, 0.0), (30, 0.3), pytest.param(110, 0.0, marks=pytest.mark.slow)]
+)
 def test_sparse_system(n_sensors, shared):
     Q, A = make_binary_dynamics(60_000, n_sensors, shared_noise=shared, random_state=0)
     model = BinaryLinearDynamics().fit(Q)
@@ -117,6 +119,7 @@ def test_a_direct_echo_is_predicted():
         ("LosLoop", 0.1182),
     ],
 )
+@pytest.mark.slow
 def test_real_logs(real_data, name, logistic_loss):
     Q = np.load(real_data / f"{name}.npz")["Q"][:120_000]
     split = int(0.8 * len(Q))
@@ -126,6 +129,7 @@ def test_real_logs(real_data, name, logistic_loss):
     assert not BinaryLinearDynamics().fit(np.random.default_rng(0).permutation(Q)).A_.any()
 
 
+@pytest.mark.slow
 def test_most_edges_of_real_alarms_are_known_causes(real_data):
     data = np.load(real_data / "TelecomAlarms.npz")
     found = edge_mask(BinaryLinearDynamics().fit(data["Q"]))
