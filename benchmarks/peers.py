@@ -18,6 +18,7 @@ from aeon.classification.distance_based import KNeighborsTimeSeriesClassifier
 from aeon.clustering import KASBA
 from aeon.clustering.averaging import elastic_barycenter_average
 from aeon.distances import dtw_distance, dtw_pairwise_distance
+from aeon.transformations.collection import Normalizer
 from dtaidistance import dtw, dtw_cc, dtw_ndim
 from dtaidistance.clustering.kmeans import KMeans
 from dtaidistance.dtw_barycenter import dba_loop
@@ -25,6 +26,7 @@ from dtaidistance.subsequence.dtw import subsequence_alignment, subsequence_sear
 from tslearn import metrics
 from tslearn.barycenters import dtw_barycenter_averaging
 from tslearn.clustering import TimeSeriesKMeans
+from tslearn.preprocessing import TimeSeriesScalerMeanVariance
 from wildboar.distance import KNeighborsClassifier, argmin_distance, pairwise_distance
 
 
@@ -117,7 +119,8 @@ def race(make, X, Q, window, budget):
     functions = make(Job(X, window), slice(None))
     times = {name: estimate(function, Q, budget / 10) for name, function in functions.items()}
     fastest = min(times, key=times.get)
-    again = estimate(functions[fastest], Q, budget)
+    turns = 5 if times[fastest] < budget / 10 else 1  # as many as we get ourselves
+    again = min(estimate(functions[fastest], Q, budget) for _ in range(turns))
     return times | {fastest: min(again, times[fastest]) if again < budget else again}
 
 
@@ -275,6 +278,42 @@ def pair(a, b, repeats):
         for _ in range(repeats):
             call(a, b)
         times[name] = (perf_counter() - start) / repeats
+    return times
+
+
+def by_id(table):
+    return [rows.to_numpy() for _, rows in table.sort_values("time").groupby("id")["value"]]
+
+
+ONE_CALL = {
+    "dtw": {"aeon": dtw_distance, "dtaidistance": dtw_cc.distance, "tslearn": metrics.dtw},
+    "band": {"dtaidistance": lambda a, b, radius: dtw_cc.distance(a, b, window=radius + 1)},
+    "msm": {"aeon": aeon_distances.msm_distance},
+    "path": {"aeon": aeon_distances.dtw_alignment_path, "dtaidistance": dtw.warping_path_fast},
+    "warp": {"dtaidistance": lambda a, b: dtw.warp(a, b, dtw.warping_path_fast(a, b))},
+    "kmeans": {"aeon": lambda X, k: KASBA(k, random_state=0).fit(X[:, None])},
+    "barycenter": {"dtaidistance": lambda X: dba_loop(X, X.mean(axis=0), use_c=True)},
+    "span": {
+        "dtaidistance": lambda q, x: subsequence_alignment(q, x, use_c=True).best_match().segment
+    },
+    "scaler": {
+        "aeon": lambda X: Normalizer().fit_transform(X[:, None]),
+        "tslearn": lambda X: TimeSeriesScalerMeanVariance().fit_transform(X),
+    },
+    "groupby": {"pandas": by_id},
+}
+
+
+def once(job, *arguments, budget=1):
+    """Seconds for one call by each peer: the best of up to five, after one that may compile."""
+    times = {}
+    for name, function in ONE_CALL[job].items():
+        own = []
+        while len(own) < 6 and sum(own[1:]) < budget:
+            start = perf_counter()
+            function(*arguments)
+            own.append(perf_counter() - start)
+        times[name] = min(own)
     return times
 
 

@@ -1,19 +1,9 @@
-"""Every search function on shapes that nothing was tuned for, at one size and at ten times it."""
+"""Distances and searches beside the fastest peer, on shapes that nothing was tuned for."""
 
-import pandas as pd
 from common import Peers, header, np, parser, row, seconds, walks
 
-from skdtwnys import (
-    DTWNeighbors,
-    DTWNeighborsClassifier,
-    DTWNeighborsRegressor,
-    DTWNeighborsTransformer,
-    NystromDTWEmbedding,
-)
-from skdtwnys.datasets import make_cbf
-from skdtwnys.distances import dtw, dtw_path, pairwise_dtw
-from skdtwnys.metrics import neighbor_recall, retrieval_curve
-from skdtwnys.preprocessing import SeriesScaler, series_from_frame
+from skdtwnys import DTWNeighbors
+from skdtwnys.distances import pairwise_dtw
 
 
 def uneven(n, seed=0):
@@ -45,49 +35,5 @@ def against_peers(peers):
                 row(name, n, n_queries, k, *(f"{gain:.3g}x" for gain in gains))
 
 
-def calls(n):
-    """Calls whose work should be linear in n."""
-    X, y = make_cbf(n, 64, random_state=0)
-    Q, wide = X[:10] + 0.1, pd.DataFrame(X)
-    long = wide.reset_index(names="id").melt("id", var_name="time").astype({"time": int})
-    search = DTWNeighbors(random_state=0).fit(X)
-    classifier, regressor = DTWNeighborsClassifier().fit(X, y), DTWNeighborsRegressor().fit(X, y)
-    graph, ids = DTWNeighborsTransformer().fit(X), np.arange(10 * n).reshape(n, 10)
-    a, b = walks(2, 10 * n)
-    return {
-        "make_cbf": lambda: make_cbf(n, 64),
-        "dtw, window=20": lambda: dtw(a, b, window=20),
-        "dtw_path": lambda: dtw_path(a[:100], b[:n]),
-        "pairwise_dtw, DataFrame": lambda: pairwise_dtw(Q, wide),
-        "pairwise_dtw, lists": lambda lists=X.tolist(): pairwise_dtw(Q, lists),  # noqa: B008
-        "SeriesScaler": lambda: SeriesScaler().fit_transform(X),
-        "series_from_frame": lambda: series_from_frame(long),
-        "embedding, mds": lambda: NystromDTWEmbedding().fit_transform(X),
-        "embedding, le": lambda: NystromDTWEmbedding(method="le").fit_transform(X),
-        "fit": lambda: DTWNeighbors().fit(X),
-        "fit, le": lambda: DTWNeighbors(method="le").fit(X),
-        "radius_neighbors": lambda: search.radius_neighbors(Q, 5.5),
-        "kneighbors_graph": lambda: search.kneighbors_graph(Q),
-        "score": lambda: search.score(Q),
-        "predict_proba": lambda: classifier.predict_proba(Q),
-        "predict": lambda: regressor.predict(Q),
-        "transform": lambda: graph.transform(Q),
-        "partial_fit, 10 series": lambda: search.partial_fit(Q),
-        "neighbor_recall": lambda: neighbor_recall(ids, ids),
-        "retrieval_curve": lambda: retrieval_curve(ids, ids),
-    }
-
-
-def growth():
-    sizes = (30, 3000, 30_000)
-    times = [{name: seconds(f, budget=0.3) for name, f in calls(n).items()} for n in (30, *sizes)]
-    header("ms", *(f"n={n:,}" for n in sizes), "growth")
-    for name in times[0]:
-        own = [each[name] for each in times[1:]]  # the first pass only compiles
-        row(name, *(f"{time * 1e3:.2f}" for time in own), f"{own[2] / own[1]:.1f}x")
-
-
 if __name__ == "__main__":
-    peers = Peers(parser(__doc__).parse_args().peers)
-    growth()
-    against_peers(peers)
+    against_peers(Peers(parser(__doc__).parse_args().peers))

@@ -7,13 +7,22 @@ from typing import Any
 import numpy as np
 
 from skdtwnys._engine.measures import Measure, infinities
-from skdtwnys._engine.packed import alone, astype, count, frozen, lengths, one_channel, pack, unpack
+from skdtwnys._engine.packed import (
+    alone,
+    astype,
+    count,
+    frozen,
+    joined,
+    lengths,
+    one_channel,
+    unpack,
+)
 from skdtwnys._engine.pairwise import TILE
 from skdtwnys._engine.precision import EXPONENT_SHIFT, SAFE_RANGE, has_specks
-from skdtwnys._engine.rules import rule_for
+from skdtwnys._engine.rules import lag_room, pair_kernel, rule_for
 from skdtwnys._engine.schedule import run_blocks, spans
 from skdtwnys._kernels.band import band
-from skdtwnys._kernels.elastic.paths import pair_path, tile_paths
+from skdtwnys._kernels.elastic.paths import tile_paths
 from skdtwnys._kernels.layout import Packed, Paths
 from skdtwnys._memory import check_memory
 
@@ -30,9 +39,7 @@ def align_pair(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) ->
         return paths[0], float(distances[0])
     metric, dtype = measure.metric, x.dtype
     if metric.prepares:
-        both = metric.prepared(
-            pack(np.concatenate([x, y]), np.array([0, len(x), len(x) + len(y)]), channels)
-        )
+        both = metric.prepared(joined([x, y], channels))
         x, y = both.values[: both.offsets[1]], both.values[both.offsets[1] :]
     if metric.needs_float64:
         x, y = (frozen(values.astype(np.float64, copy=False)) for values in (x, y))
@@ -82,7 +89,10 @@ def align_all(
 def _finished(
     measure: Measure, path: np.ndarray, x: np.ndarray, y: np.ndarray, channels: int
 ) -> Any:
-    return measure.metric.finished_path(path, x.reshape(-1, channels), y.reshape(-1, channels))
+    metric = measure.metric
+    if not (metric.prepares or metric.lists_only_matches):
+        return path
+    return metric.finished_path(path, x.reshape(-1, channels), y.reshape(-1, channels))
 
 
 def align_block(measure: Measure, x: np.ndarray, collection: Packed, ids: np.ndarray) -> Paths:
@@ -101,7 +111,10 @@ def align_block(measure: Measure, x: np.ndarray, collection: Packed, ids: np.nda
         tile_paths(x, collection, ids[:tiled], measure.window, rule, totals, starts, cells.ravel())
         distances[:tiled] = metric.distances(totals, sizes[:tiled], m)
     least, most = SAFE_RANGE[x.itemsize]
-    for at in (~((least * metric.is_scalable <= distances) & (distances <= most))).nonzero()[0]:
+    is_unsafe, is_tiny = ~(distances <= most), distances < least * metric.is_scalable
+    if is_tiny.any() and (has_specks(alone(x, channels)) or has_specks(collection, ids[is_tiny])):
+        is_unsafe |= is_tiny
+    for at in is_unsafe.nonzero()[0]:
         y = values[offsets[ids[at]] : offsets[ids[at] + 1]]
         path, distances[at] = _safe_path(measure, x, y, channels)
         starts[at] = stops[at] - len(path)
@@ -112,7 +125,7 @@ def align_block(measure: Measure, x: np.ndarray, collection: Packed, ids: np.nda
 def _safe_path(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> tuple[Any, float]:
     path, distance = _path(measure, x, y, channels)
     least, most = SAFE_RANGE[x.itemsize]
-    is_extreme = not distance <= most or (distance < least and (has_specks(x) or has_specks(y)))
+    is_extreme = not distance <= most or (distance < least and has_specks(joined([x, y], channels)))
     if is_extreme and measure.metric.is_scalable:
         shift = EXPONENT_SHIFT[x.itemsize] * (1 if distance < least else -1)
         measure = replace(measure, metric=measure.metric.rescaled(shift))
@@ -138,9 +151,7 @@ def _path(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) -> tupl
             stretch = max(_LEAST_STRETCH, int((8 * (n + m) * widest) ** (1 / 3)))
         n_bytes = stretch * min(stretch, widest) + 16 * (n + m) * (widest // stretch + channels + 3)
         check_memory(n_bytes, f"Aligning {n:,} steps with {m:,}", "Use a narrower window.")
-    rule, path = (
-        rule_for(metric, x.dtype, channels, max(n, m), "pairs"),
-        np.empty((n + m, 2), np.int64),
-    )
-    total, start = pair_path(x, y, channels, measure.window, rule, stretch, path.ravel())
+    kernel, rule = pair_kernel(metric, x.dtype, channels, lag_room(metric, max(n, m)), True)
+    path = np.empty((n + m, 2), np.int64)
+    total, start = kernel(x, y, channels, measure.window, rule, stretch, path.ravel())
     return path[start:], metric.distances(total, n, m)

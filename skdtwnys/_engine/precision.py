@@ -6,12 +6,15 @@ import numpy as np
 
 from skdtwnys._engine.measures import Measure
 from skdtwnys._engine.packed import astype, lengths, take, with_values
+from skdtwnys._kernels.finite import any_tiny
 from skdtwnys._kernels.layout import Lists, Packed
 
 # A distance outside this range may have lost terms when they were squared. Shifting the values'
 # exponents is exact, and brings it well inside.
 SAFE_RANGE = {4: (2.0**-50, 2.0**62), 8: (2.0**-480, 2.0**510)}
 EXPONENT_SHIFT = {4: 88, 8: 600}
+_NO_LENGTHS = np.zeros((1, 1), np.int64)
+_SPECK = {size: 2 * SAFE_RANGE[size][0] / float(np.finfo(f"f{size}").eps) for size in (4, 8)}
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def _distances(
     measure: Measure, queries: Packed, collection: Packed, lists: Lists, radii: np.ndarray | None
 ) -> np.ndarray:
     metric, limits = measure.metric, None
-    n = m = np.zeros((1, 1), np.int64)
+    n = m = _NO_LENGTHS
     if metric.needs_lengths and len(lists.candidates):
         places = lists.starts[:, None] + np.arange((lists.stops - lists.starts).max())
         n = lengths(collection, lists.candidates).take(places, mode="clip")
@@ -87,7 +90,7 @@ def _mend_extremes(
     radii: np.ndarray | None,
 ) -> None:
     (least, most), shift = SAFE_RANGE[distances.itemsize], EXPONENT_SHIFT[distances.itemsize]
-    if distances.max() > most:
+    if np.maximum.reduce(distances, None) > most:
         listed = np.arange(distances.shape[1]) < (lists.stops - lists.starts)[:, None]
         overflowed = listed & (distances > most)
         if radii is not None:
@@ -95,22 +98,20 @@ def _mend_extremes(
         if overflowed.any():
             rescaled = _shifted_distances(measure, queries, collection, lists, -shift)
             np.copyto(distances, rescaled, where=overflowed)
-    if distances.min() < least:
+    if np.minimum.reduce(distances, None) < least:
         underflowed = distances < least
         a, place = np.nonzero(underflowed)
-        suspects = take(collection, np.unique(lists.candidates[lists.starts[a] + place]))
-        if has_specks(take(queries, np.unique(lists.rows[a])).values) or has_specks(
-            suspects.values
-        ):
+        suspects = lists.candidates[lists.starts[a] + place]
+        if has_specks(queries, lists.rows[a]) or has_specks(collection, suspects):
             rescaled = _shifted_distances(measure, queries, collection, lists, shift)
             np.copyto(distances, rescaled, where=underflowed & np.isfinite(rescaled))
 
 
-def has_specks(values: np.ndarray) -> bool:
+def has_specks(series: Packed, ids: np.ndarray | None = None) -> bool:
     """Whether values are small enough for a difference to underflow; if not, a zero is real."""
-    sizes = np.abs(values)
-    speck = SAFE_RANGE[sizes.itemsize][0] / float(np.finfo(sizes.dtype).eps)
-    return bool(np.any((sizes > 0) & (sizes < 2 * speck)))
+    values, offsets, _ = series
+    ids = np.arange(len(offsets) - 1) if ids is None else ids
+    return bool(any_tiny(values, offsets, ids, _SPECK[values.itemsize]))
 
 
 def _extract(queries: Packed, collection: Packed, lists: Lists) -> tuple[Packed, Packed, Lists]:

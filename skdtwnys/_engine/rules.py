@@ -11,6 +11,7 @@ from skdtwnys._engine.packed import frozen
 from skdtwnys._kernels.elastic.cells import Kind, Recurrence
 from skdtwnys._kernels.elastic.diagonals import diagonals_address, pair_total
 from skdtwnys._kernels.elastic.lanes import sweep_address
+from skdtwnys._kernels.elastic.paths import pair_path
 from skdtwnys._kernels.elastic.rule import Rule
 from skdtwnys._kernels.layout import Window
 
@@ -30,11 +31,12 @@ def lag_room(metric: Metric, longest: int) -> int:
 def _rule(metric: Metric, dtype: np.dtype, channels: int, room: int, job: Job) -> Rule:
     together = 1 if metric.warps_channels_alone else channels
     with np.errstate(over="ignore", under="ignore"):
-        constants = np.array([*metric.constants(channels), 1.0]).astype(dtype)
+        constants = np.array([*metric.constants(channels), 1.0])
         lag_terms = metric.lag_terms(np.arange(-room, 2 * room)) if room else np.empty(0)
         return Rule(
             *_addresses(metric.recurrence, together == 1, dtype, job),
-            constants,
+            # The sieve writes its own for each grid.
+            np.zeros_like(constants, dtype) if job == "bounds" else constants.astype(dtype),
             lag_terms.astype(dtype),
             metric.length_share or 0,
             together,
@@ -53,8 +55,11 @@ def _addresses(
 
 
 @lru_cache(maxsize=32)
-def pair_kernel(metric: Metric, dtype: np.dtype, channels: int, room: int) -> tuple[Any, Rule]:
-    """`pair_total`, without numba's look at the arguments' types, which outlasts a short pair."""
+def pair_kernel(
+    metric: Metric, dtype: np.dtype, channels: int, room: int, finds_path: bool = False
+) -> tuple[Any, Rule]:
+    """`pair_total` or `pair_path`, less numba's look at the types, which outlasts a short pair."""
     rule, values = _rule(metric, dtype, channels, room, "pairs"), frozen(np.empty(0, dtype))
-    arguments = values, values, channels, Window(0, 1.0), rule
-    return pair_total.compile(tuple(map(numba.typeof, arguments))), rule
+    kernel, extra = (pair_path, (0, np.empty(0, np.int64))) if finds_path else (pair_total, ())
+    arguments = values, values, channels, Window(0, 1.0), rule, *extra
+    return kernel.compile(tuple(map(numba.typeof, arguments))), rule

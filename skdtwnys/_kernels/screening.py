@@ -5,7 +5,7 @@ import numpy as np
 from skdtwnys._jit import jit
 
 _ROUNDING = 2.0**-24
-_CLIP = 1e15  # stand-ins are clipped so that their squares can be summed
+CLIP = 1e15  # stand-ins are clipped so that their squares can be summed
 TRUSTED = 1e12  # below this, a distance involves no clipped value
 
 
@@ -15,7 +15,7 @@ def fill_stand_ins(values: np.ndarray, centre: np.ndarray, exponent: int, out: n
     first, second = 2.0 ** float(exponent // 2), 2.0 ** float(exponent - exponent // 2)
     channel = 0
     for at in range(len(values)):
-        out[at] = max(min((values[at] - centre[channel]) * first * second, _CLIP), -_CLIP)
+        out[at] = max(min((values[at] - centre[channel]) * first * second, CLIP), -CLIP)
         channel = channel + 1 if channel + 1 < len(centre) else 0
 
 

@@ -119,19 +119,26 @@ class Index:
         if subset is not None and not len(subset):
             return Matches.none(count(queries), np.result_type(queries.values, self.stored.values))
 
+        sketch = self._sketch_for(subset, settings)
+
         def answer(block: Packed, _: slice) -> Matches:
-            return self.answer(settings, block, goal, subset)
+            return self._answer(settings, block, goal, subset, sketch)
 
         queries = settings.measure.metric.prepared(queries)
         with progress(settings.verbose, "Queries", count(queries)) as advance:
             found = Matches.collected(self.map_blocks(answer, settings, queries, advance))
         return Matches(found.counts, self.roster.indices_of(found.ids), found.distances)
 
-    def answer(
-        self, settings: Settings, queries: Packed, goal: Goal, subset: Subset | None
+    def _answer(
+        self,
+        settings: Settings,
+        queries: Packed,
+        goal: Goal,
+        subset: Subset | None,
+        sketch: Sketch | None,
     ) -> Matches:
         k, n, series = goal.k or MOST_K, len(self.collection), self.collection.series
-        sketch, size = self._sketch_for(subset, settings), n if subset is None else len(subset)
+        size = n if subset is None else len(subset)
         # Screening a small job saves less than it costs. Its size depends on the batch, so it
         # may choose only between exact searches.
         cells = len(queries.values) * len(series.values) * size / n
@@ -175,28 +182,30 @@ class Index:
         advance: Advance,
     ) -> Iterator[Result]:
         """Apply `work` to blocks of queries, sized for memory, threads and a prompt Ctrl-C."""
-        measure, series, n = settings.measure, self.collection.series, len(self.collection)
-        size = 1
-        if count(queries) > 1:
-            cells = measure.typical_cells(queries, series)
-            largest_step = cells * min(n, max(LEAST_CHUNK, settings.n_candidates or n // 32))
-            memory = min(working_bytes(), 2**27) / settings.threads
-            size = min(
-                _BLOCK_QUERIES,
-                -(-count(queries) // (settings.threads * min(settings.threads, 2))),
-                max(
-                    1, int(min(16 * measure.backend.block_cells / largest_step, memory / (12 * n)))
-                ),
-            )
+        total = count(queries)
+        size = 1 if total == 1 else self._block_size(settings, queries)
+        if size >= total:
+            yield work(queries, slice(total))
+            advance(total)
+            return
 
         def run(span: tuple[int, int]) -> tuple[Result, int]:
-            block = queries if size >= count(queries) else section(queries, *span)
+            block = section(queries, *span)
             return work(block, slice(*span)), count(block)
 
-        blocks = spans(count(queries), size)
+        blocks = spans(total, size)
         for result, done in run_blocks(run, blocks, min(settings.threads, len(blocks))):
             advance(done)
             yield result
+
+    def _block_size(self, settings: Settings, queries: Packed) -> int:
+        measure, threads, n = settings.measure, settings.threads, len(self.collection)
+        cells = measure.typical_cells(queries, self.collection.series)
+        largest_step = cells * min(n, max(LEAST_CHUNK, settings.n_candidates or n // 32))
+        memory = min(working_bytes(), 2**27) / threads
+        affordable = int(min(16 * measure.backend.block_cells / largest_step, memory / (12 * n)))
+        shared_out = -(-count(queries) // (threads * min(threads, 2)))
+        return min(_BLOCK_QUERIES, shared_out, max(1, affordable))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Index.from_state, (self.to_state(),)

@@ -106,12 +106,9 @@ def brute_force(
 def _best_listed(distances: np.ndarray, lists: Lists, goal: Goal) -> Matches:
     counts = lists.stops - lists.starts
     order = distances.argsort(axis=1, kind="stable")  # ids ascend, so ties stay in their order
-    if goal.k is None:
-        counts = np.minimum(counts, (distances <= goal.radius).sum(axis=1))
-    else:
-        counts = np.minimum(counts, goal.k)
-    owners, ranks = (np.arange(order.shape[1]) < counts[:, None]).nonzero()
+    most = (distances <= goal.radius).sum(axis=1) if goal.k is None else goal.k
+    counts = np.minimum(counts, most)
+    owners, ranks = (np.arange(goal.k or order.shape[1]) < counts[:, None]).nonzero()
     places = order[owners, ranks]
-    return Matches(
-        counts, lists.candidates[lists.starts[owners] + places], distances[owners, places]
-    )
+    ids = lists.candidates[lists.starts[owners] + places]
+    return Matches(counts, ids, distances[owners, places])

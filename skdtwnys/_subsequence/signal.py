@@ -3,8 +3,9 @@
 import numpy as np
 
 from skdtwnys._engine.packed import frozen
+from skdtwnys._kernels.screening import CLIP
 from skdtwnys._kernels.subsequence.keogh import Source
-from skdtwnys._kernels.subsequence.windows import CLIP, Windows, fill_extremes, fill_stand_ins
+from skdtwnys._kernels.subsequence.windows import Windows, fill_extremes, fill_stand_ins
 
 LARGEST_GROUP = 128  # of windows that share a bound
 _PROBES = 64

@@ -55,6 +55,11 @@ class Table:
             return self._frame.iloc[:, place].reset_index(drop=True)
         return _in_pandas(self._frame.get_column(self.names[place]))
 
+    def first_cell(self, place: int) -> Any:
+        if isinstance(self._frame, pd.DataFrame):
+            return self._frame.iat[0, place]
+        return self._frame.item(0, place)
+
     def without_blank_rows(self, places: Sequence[int], labels: Sequence[int]) -> list[pd.Series]:
         """These columns, less the rows in which all are empty. Those in `labels` hold names."""
         columns = [self._labels(at) if at in labels else self.column(at) for at in places]

@@ -12,6 +12,9 @@ from skdtwnys._tables.spelling import as_seen, tidy
 
 def read_labels(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted distinct labels of a column, and each row's index into them."""
+    if column.dtype == np.int64:  # they have one spelling
+        codes, distinct = pd.factorize(column.to_numpy(), sort=True)
+        return distinct, codes
     codes, distinct = pd.factorize(column)
     refuse_missing(column, codes < 0)
     labels = _one_spelling(distinct.tolist(), column)

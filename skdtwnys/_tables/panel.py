@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,9 @@ class Panel:
     channel_names: list[str]
     id_name: str
     time_name: Any
+    row_owners: np.ndarray  # as `owners`, but for the table's rows in their own order
 
-    @property
+    @cached_property
     def bounds(self) -> np.ndarray:
         return self.owners.searchsorted(np.arange(len(self.ids) + 1))
 
@@ -81,6 +83,7 @@ def read_panel(
         [tidy(str(column.name)) for column in values],
         ", ".join(str(column.name) for column in ids) or "series",
         "row" if time is None else time.name,
+        owners,
     )
     refuse_passing_midnight(times, panel.time_name, owners)
     if not _is_in_order(owners, times.values):

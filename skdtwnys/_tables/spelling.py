@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)(\.0*)?")
@@ -21,7 +22,12 @@ def as_seen(name: str) -> str:
 
 def loosely(name: Any) -> str:
     """Names for which this is equal are probably one name: "Door" and "door", "07" and 7.0."""
-    text = unicodedata.normalize("NFKC", as_seen(str(name))).casefold()
+    return str(name) if type(name) is int else _loose_text(str(name))
+
+
+@lru_cache(maxsize=4096)  # a wide table's names come again with every query
+def _loose_text(name: str) -> str:
+    text = unicodedata.normalize("NFKC", as_seen(name)).casefold()
     number = _WHOLE_NUMBER.fullmatch(text)
     return str(int(number[1])) if number else text.rstrip(".")
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from skdtwnys._tables.columns import Table, is_unnamed
-from skdtwnys._tables.labels import read_ids
 from skdtwnys._tables.named import Origin, named, named_pieces
 from skdtwnys._tables.panel import read_panel
 from skdtwnys._tables.times import is_surely_a_time, is_time_axis, read_times
@@ -22,7 +21,7 @@ def series_in(frame: Any, name: str) -> list[Any] | None:
     table = Table(frame)
     if not (len(frame) and table.names):
         return None
-    if _holds_a_series(table.column(0)) or _holds_a_series(table.column(len(table.names) - 1)):
+    if any(_holds_a_series(table, place) for place in {0, len(table.names) - 1}):
         return _from_cells(table, frame, name)
     if len(table.levels) > 1 and _is_panel(frame, name):
         return _from_panel(table, frame)
@@ -63,8 +62,8 @@ def are_row_numbers(index: pd.Index) -> bool:
     return index.dtype.kind in "iu" and index.name is None
 
 
-def _holds_a_series(column: pd.Series) -> bool:
-    return column.dtype.kind == "O" and np.ndim(column.iloc[0]) > 0
+def _holds_a_series(table: Table, place: int) -> bool:
+    return np.ndim(table.first_cell(place)) > 0
 
 
 def _from_cells(table: Table, frame: Any, name: str) -> list[Any]:
@@ -129,9 +128,8 @@ def _from_panel(table: Table, frame: pd.DataFrame) -> list[Any]:
     steps = panel.steps.astype(np.float32) if (frame.dtypes == np.float32).all() else panel.steps
     series = named_pieces(steps, panel.bounds, column_names(frame), panel.origin)
     # Series that stand one after another keep that order, as the rows of any frame do.
-    owners = read_ids(columns[width:-1], len(frame))[1]
-    blocks = owners[np.diff(owners, prepend=-1) != 0]
-    if len(blocks) > len(series):
+    blocks = panel.row_owners[np.diff(panel.row_owners, prepend=-1) != 0]
+    if len(blocks) > len(series) or (blocks[1:] > blocks[:-1]).all():
         return series
     return [
         named(series[at], series[at].channel_names, series[at].id, place)

@@ -11,18 +11,20 @@ from scipy import sparse
 from skdtwnys._tables.named import NamedSeries
 from skdtwnys._tables.numbers import read_matrix
 
-_NATIVE = frozenset(map(np.dtype, (np.float32, np.float64)))
+FLOATS = frozenset(map(np.dtype, (np.float32, np.float64)))
+_NO_TABLE = (list, tuple, range, int, np.generic, NamedSeries)  # narwhals is slow to say so
 
 
 def column_names(table: Any) -> list[str] | None:
     """The names along the last axis of a data frame or a NamedSeries, if they are text."""
     if isinstance(table, (np.ndarray, list, tuple)):
         return list(getattr(table, "channel_names", None) or ()) or None
-    if not is_into_dataframe(table):
+    if isinstance(table, pd.DataFrame):
+        names = table.columns.tolist()
+    elif isinstance(table, pd.Series) or not is_into_dataframe(table):
         return None
-    names = list(
-        table.columns if isinstance(table, pd.DataFrame) else nw.from_native(table).columns
-    )
+    else:
+        names = list(nw.from_native(table).columns)
     return names if all(isinstance(name, str) for name in names) else None
 
 
@@ -30,26 +32,35 @@ def to_array(data: Any, name: str) -> np.ndarray:
     """An array of any dtype, with a data frame's or masked array's missing values as NaN."""
     if type(data) is np.ndarray:
         return data
-    if isinstance(data, (list, tuple, NamedSeries)):  # spares many short series the checks below
+    if isinstance(data, _NO_TABLE):
         return _nested(data, name)
+    if isinstance(data, pd.Series) and _is_numeric(data.dtype):
+        return data.values
     if sparse.issparse(data):
         raise TypeError(f"{name} is sparse, but series must be dense; call .toarray().")
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.nan, data.data)
     if isinstance(data, pd.DataFrame):
-        if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in data.dtypes):
-            return data.to_numpy()
-        return _stack_columns(data, name)
+        is_numeric = all(map(_is_numeric, set(data.dtypes.values)))
+        return data.to_numpy() if is_numeric else _stack_columns(data, name)
     if is_into_dataframe(data):
-        return _stack_columns(data, name)
+        frame = nw.from_native(data, eager_only=True)
+        is_uniform = set(frame.schema.values()) in ({nw.Float64()}, {nw.Float32()})
+        return frame.to_numpy() if is_uniform else _stack_columns(data, name)
     if is_into_series(data):
         column = nw.from_native(data, series_only=True)
         return (column.cast(nw.Float64) if column.dtype == nw.Boolean else column).to_numpy()
     return _nested(data, name)
 
 
+def _is_numeric(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+
+
 def to_labels(data: Any, name: str) -> np.ndarray:
     """Like :func:`to_array`, but labels of every kind, booleans included, stay what they are."""
+    if isinstance(data, (np.ndarray, *_NO_TABLE)):
+        return to_array(data, name)
     if isinstance(data, pd.DataFrame):
         return np.column_stack([to_labels(column, name) for _, column in data.items()])
     if is_into_dataframe(data):
@@ -103,7 +114,7 @@ def in_time_order(series: Any, name: str) -> Any:
 def to_floats(data: Any, name: str) -> np.ndarray:
     """float32 stays; every other kind of real number becomes float64."""
     array = to_array(data, name)
-    if array.dtype in _NATIVE:
+    if array.dtype in FLOATS:
         return array
     kind = array.dtype.kind
     if kind == "c":

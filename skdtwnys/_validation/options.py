@@ -50,6 +50,12 @@ def read_measure(window: Any, device: Any, metric: Any, metric_params: Any) -> M
     return _measure(window, device, metric, metric_params)
 
 
+def read_alignable(metric: Any, metric_params: Any, window: Any) -> Measure:
+    if callable(metric):
+        raise ValueError("A callable metric gives no alignment. Name a metric, such as 'dtw'.")
+    return read_measure(window, "cpu", metric, metric_params)
+
+
 @lru_cache(maxsize=64, typed=True)
 def _usual_measure(window: Any, device: str, metric: str) -> Measure:
     """Checking the parameters takes as long as the distance of a short pair."""

@@ -1,6 +1,7 @@
 """Series in any accepted form to packed series."""
 
 from collections.abc import Iterable, Mapping, Set
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from skdtwnys._validation.frames import (
     refuse_times_as_a_channel,
     series_in,
 )
-from skdtwnys._validation.numbers import column_names, in_time_order, to_array, to_floats
+from skdtwnys._validation.numbers import FLOATS, column_names, in_time_order, to_array, to_floats
 
 _LAYOUT = (
     "The layout is (n_series, length, channels), and (length, channels) for one series; for "
@@ -69,7 +70,9 @@ def read_collection(
         if type(X) is not np.ndarray:
             if isinstance(X, pd.Series) and X.index.nlevels > 1 and X.dtype.kind in "fiub":
                 X = X.to_frame(X.name or "value")
-            if is_into_dataframe(X) and (series := series_in(X, name)):
+            if (isinstance(X, pd.DataFrame) or is_into_dataframe(X)) and (
+                series := series_in(X, name)
+            ):
                 return _read_sequence(series, name, channel_names)._replace(shape=None)
             origin, names = origin_of_rows(X), column_names(X)
         X = to_array(X, name)
@@ -127,7 +130,7 @@ def _read_block(array: np.ndarray, name: str, copy: bool) -> Packed:
     channels = 1 if array.ndim == 2 else array.shape[2]
     refuse_single_steps(array.shape[1], channels, name)
     values = array.flatten() if copy else array.ravel()
-    offsets = np.arange(len(array) + 1) * (array.shape[1] * channels)
+    offsets = np.arange(0, array.size + 1, array.shape[1] * channels)
     return _checked(values, offsets, channels, name)
 
 
@@ -146,18 +149,53 @@ def _read_named_block(
 def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None) -> Reading:
     if not items:
         raise ValueError(f"{name} is empty: 0 sample(s) while a minimum of 1 is required.")
-    arrays: list[np.ndarray] = []
-    channels, shapes = 0, set()
+    arrays, names = items, column_names(items[0])
+    if _are_alike(items) and (not names or channel_names in (None, names)):
+        channel_names, steps = channel_names or names, np.concatenate(items)
+    else:
+        arrays, channel_names = _as_arrays(items, name, channel_names)
+        steps = np.concatenate(arrays, axis=None)
+    lengths = np.fromiter(map(len, arrays), np.int64, len(arrays))
+    channels = arrays[0].size // len(arrays[0])
+    if len(arrays) > 1:
+        refuse_single_steps(lengths.max(), channels, name)
+    shapes = set(map(attrgetter("shape"), arrays))
+    shape = (len(arrays), *shapes.pop()) if len(shapes) == 1 else None
+    series = _checked(steps.ravel(), offsets_of(lengths * channels), channels, name)
+    return Reading(series, shape, channel_names, origin_of(items))
+
+
+def _are_alike(items: list[Any]) -> bool:
+    """Whether they are sound arrays that differ only in length, and can be joined as they are."""
+    kinds = set(map(type, items))
+    if kinds == {NamedSeries}:
+        if len(set(map(attrgetter("channel_names"), items))) > 1:
+            return False
+    elif kinds != {np.ndarray}:
+        return False
+    shapes = set(map(attrgetter("shape"), items))
+    return (
+        set(map(attrgetter("dtype"), items)) <= FLOATS
+        and all(len(shape) in (1, 2) and all(shape) for shape in shapes)
+        and len({shape[1:] for shape in shapes}) == 1
+    )
+
+
+def _as_arrays(
+    items: list[Any], name: str, channel_names: list[str] | None
+) -> tuple[list[np.ndarray], list[str] | None]:
+    """Each series as floats, and the names of the channels in the order that all now have."""
+    arrays, channels = [], 0
     for position, item in enumerate(items):
         label = f"Series {position} of {name}"
-        array = to_floats(item if type(item) is np.ndarray else in_time_order(item, label), label)
+        array = to_floats(in_time_order(item, label), label)
         if array.ndim == 0:
             raise _not_a_collection(name, (len(items),))
         if array.ndim > 2:
             raise ValueError(f"{label} has shape {array.shape}. {_LAYOUT}")
         if not array.size:
             raise ValueError(f"{label} is empty.")
-        if array is not item and (names := column_names(item)):
+        if names := column_names(item):
             if not (channel_names or isinstance(item, NamedSeries)):
                 refuse_times_as_a_channel(names, label)
             channel_names = channel_names or names
@@ -165,14 +203,8 @@ def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None)
         own_channels = array.size // len(array)
         channels = channels or own_channels
         check_channels(channels, own_channels, "series 0", label)
-        arrays.append(array.ravel())
-        shapes.add(array.shape)
-    offsets = offsets_of(np.fromiter(map(len, arrays), np.int64, len(arrays)))
-    if len(arrays) > 1:
-        refuse_single_steps(max(shape[0] for shape in shapes), channels, name)
-    shape = (len(arrays), *shapes.pop()) if len(shapes) == 1 else None
-    series = _checked(np.concatenate(arrays), offsets, channels, name)
-    return Reading(series, shape, channel_names, origin_of(items))
+        arrays.append(array)
+    return arrays, channel_names
 
 
 def in_channel_order(

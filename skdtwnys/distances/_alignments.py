@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skdtwnys._engine.alignments import align_all, align_pair
-from skdtwnys._engine.measures import Measure
-from skdtwnys._validation import check_channels, read_collection, read_measure, resolve_threads
+from skdtwnys._validation import check_channels, read_alignable, read_collection, resolve_threads
 from skdtwnys._validation.pairs import read_pair
 from skdtwnys._validation.series import refuse_bare_series
 
@@ -43,7 +42,7 @@ def alignment(
     >>> path.tolist()
     [[0, 0], [2, 2]]
     """
-    return align_pair(_measure(metric, metric_params, window), *read_pair(a, b))
+    return align_pair(read_alignable(metric, metric_params, window), *read_pair(a, b))
 
 
 def dtw_path(
@@ -100,7 +99,7 @@ def alignments(
     >>> paths[0].tolist(), distances.tolist()
     ([[0, 0], [0, 1], [1, 2]], [0.0, 3.0])
     """
-    measure, threads = _measure(metric, metric_params, window), resolve_threads(n_jobs)
+    measure, threads = read_alignable(metric, metric_params, window), resolve_threads(n_jobs)
     one = read_collection([a], "[a]")
     many = read_collection(X, channel_names=one.channel_names)
     refuse_bare_series(many, one.series.channels, "X")
@@ -136,7 +135,7 @@ def warp(
     [0.0, 0.0, 5.0, 0.0, 0.0]
     """
     x, y, channels = read_pair(a, b)
-    path, _ = align_pair(_measure(metric, metric_params, window), x, y, channels)
+    path, _ = align_pair(read_alignable(metric, metric_params, window), x, y, channels)
     if not len(path):
         raise ValueError("No step of a matches a step of b. Raise epsilon, or widen the window.")
     warped = np.empty((len(y) // channels, channels), x.dtype)
@@ -145,9 +144,3 @@ def warp(
         means = np.add.reduceat(x[channel::channels][own[:, 0]], firsts) / counts
         warped[:, channel] = np.interp(np.arange(len(warped)), met, means)
     return warped if np.ndim(a) == 2 else warped[:, 0]
-
-
-def _measure(metric: Any, metric_params: Any, window: Any) -> Measure:
-    if callable(metric):
-        raise ValueError("A callable metric gives no alignment. Name a metric, such as 'dtw'.")
-    return read_measure(window, "cpu", metric, metric_params)

@@ -69,6 +69,8 @@ class DaskDTWNeighbors(Search):
     Attributes
     ----------
     {search attributes}
+
+    {search references}
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -138,7 +140,8 @@ class DaskDTWNeighbors(Search):
         return self
 
     def _remove(self, indices: np.ndarray) -> None:
-        settings, held = self._settings()._replace(verbose=False), []
+        settings, reports = self._settings()._replace(verbose=False), {}
+        held: list[_Held] = []
         seed = int(check_random_state(self.random_state).randint(2**31))
         with self._client() as client:
             for each in self._shards:
@@ -147,9 +150,10 @@ class DaskDTWNeighbors(Search):
                 elif len(own) < each.summary.size:  # an empty shard is let go
                     stale = not has_distance(self, each.distance)
                     shard = client.submit(shrink_shard, each.shard, own, settings, seed, stale)
+                    reports[len(held)] = client.submit(summarise, shard)
                     held.append(each._replace(shard=shard, distance=distance_of(self)))
-            reports = client.gather(client.map(summarise, [each.shard for each in held]))
-        held = [each._replace(summary=report) for each, report in zip(held, reports, strict=True)]
+            for at, summary in client.gather(reports).items():
+                held[at] = held[at]._replace(summary=summary)
         self._adopt(held, self._roster.without(indices))
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from skdtwnys._engine.alignments import align_all
 from skdtwnys._engine.packed import count, unpack
 from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
@@ -17,8 +18,14 @@ from skdtwnys._search.index import Index, Settings
 from skdtwnys._search.matches import Goal, Matches
 from skdtwnys._search.roster import Roster
 from skdtwnys._tables.named import named
-from skdtwnys._validation import distance_of, has_distance, read_for_fit, read_like_fit
-from skdtwnys.distances import alignment, alignments
+from skdtwnys._validation import (
+    distance_of,
+    has_distance,
+    read_alignable,
+    read_for_fit,
+    read_like_fit,
+    resolve_threads,
+)
 from skdtwnys.neighbors._queries import NearestQueries
 from skdtwnys.neighbors._selections import label_digest, row_labels
 
@@ -122,14 +129,15 @@ class NeighborsBase(NearestQueries):
             :func:`~skdtwnys.distances.alignment`.
         distance : float, or ndarray of shape (n_series,)
         """
-        neighbors, query = self._as_compared(index, query)
-        options = {name: getattr(self, name) for name in ("metric", "metric_params", "window")}
-        if np.ndim(index):
-            return alignments(query, neighbors, n_jobs=self.n_jobs, **options)
-        return alignment(query, neighbors[0], **options)
+        neighbors, own = self._as_compared(index, query)
+        if not count(neighbors):
+            raise ValueError("index chooses no series.")
+        measure = read_alignable(self.metric, self.metric_params, self.window)
+        paths, distances = align_all(measure, own, neighbors, resolve_threads(self.n_jobs))
+        return (paths, distances) if np.ndim(index) else (paths[0], float(distances[0]))
 
-    def _as_compared(self, indices: Any, query: Any) -> tuple[list[np.ndarray], np.ndarray]:
-        return unpack(self._stored(self._chosen(indices))), unpack(self._read([query]))[0]
+    def _as_compared(self, indices: Any, query: Any) -> tuple[Packed, Packed]:
+        return self._stored(self._chosen(indices)), self._read([query])
 
     def _check_own_parameters(self) -> None:
         """Check the parameters that a subclass adds."""

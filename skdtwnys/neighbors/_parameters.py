@@ -73,7 +73,7 @@ def documented[Class: type](estimator: Class) -> Class:
         summary, _, body = estimator.__doc__.partition("\n")
         body = dedent(body).replace("{search parameters}", _PARAMETERS)
         body = body.replace("{search attributes}", _ATTRIBUTES)
-        body = body.replace("Examples\n---", f"{_REFERENCES}\n\nExamples\n---")
+        body = body.replace("{search references}", _REFERENCES)
         estimator.__doc__ = f"{summary}\n{indent(body, '    ')}"
     return estimator
 

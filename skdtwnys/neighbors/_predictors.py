@@ -131,6 +131,8 @@ class DTWNeighborsClassifier(ClassifierMixin, Predictor):
         The labels, sorted. A tied vote goes to the first.
     {search attributes}
 
+    {search references}
+
     Examples
     --------
     >>> from skdtwnys import DTWNeighborsClassifier
@@ -267,6 +269,8 @@ class DTWNeighborsRegressor(RegressorMixin, Predictor):
     Attributes
     ----------
     {search attributes}
+
+    {search references}
 
     Examples
     --------

@@ -19,8 +19,15 @@ def label_digest(labels: Any, first: int = 0) -> int:
     if labels is None:
         return 0
     places = hash_array(np.arange(first, first + len(labels)))
-    own = hash_pandas_object(pd.Index(list(labels)), index=False).to_numpy()
+    if labels.dtype != np.int64:
+        labels = list(map(_encodable, labels))
+    own = hash_pandas_object(pd.Index(labels), index=False).to_numpy()
     return int(((own - places) * (places | np.uint64(1))).sum())
+
+
+def _encodable(label: Any) -> Any:
+    """A file's name may hold bytes that are no text, which pandas cannot hash."""
+    return label.encode(errors="backslashreplace").decode() if isinstance(label, str) else label
 
 
 def row_labels(X: Any, y: Any, origin: Origin | None) -> Any:

@@ -32,6 +32,8 @@ class DTWNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     ----------
     {search attributes}
 
+    {search references}
+
     Examples
     --------
     >>> from skdtwnys import DTWNeighborsTransformer

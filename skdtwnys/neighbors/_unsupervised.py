@@ -65,6 +65,8 @@ class DTWNeighbors(Search, NeighborsBase):
     ----------
     {search attributes}
 
+    {search references}
+
     Examples
     --------
     >>> from skdtwnys import DTWNeighbors

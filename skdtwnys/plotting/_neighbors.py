@@ -125,7 +125,7 @@ class NeighborsDisplay:
             all_names = read_names(names, search.n_samples_fit_, "names", "stored series")
             titles = [all_names[index] for index in ids]
         paths, distances = search.align(series, ids)
-        neighbors, series = search._as_compared(ids, series)
+        neighbors, (series,) = map(unpack, search._as_compared(ids, series))
         display = cls(
             series,
             neighbors,

@@ -7,7 +7,7 @@ from skdtwnys._kernels.buffers import vectors
 from skdtwnys._kernels.elastic.diagonals import Pair, Stretch, lay_out, place_of, rows_of
 from skdtwnys._kernels.elastic.lanes import LAST_ROW, RESULT, STRIP
 from skdtwnys._kernels.elastic.rule import Rule, call_kernel
-from skdtwnys._kernels.elastic.tiles import fill_tile, set_bands, set_lags, tile_vectors
+from skdtwnys._kernels.elastic.tiles import fill_tile, seat, set_bands, set_lags, tile_vectors
 from skdtwnys._kernels.layout import Packed, Window
 from skdtwnys._kernels.simd import compile_quickly, lane_count, splat, store
 
@@ -150,16 +150,12 @@ def tile_paths(
     fence, lags = vectors(values, table_size), vectors(values, table_size)
     begins, ends = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
     moves, strips = np.empty(0, np.uint8), np.empty(-(-longest // STRIP), np.int64)
-    heads = np.empty((lanes, 3), np.int64)
+    heads, picks = np.empty((lanes, 3), np.int64), np.arange(len(ids))
 
     for stop in range(len(ids), 0, -lanes):
         start = max(0, stop - lanes)
-        for lane in range(lanes):  # spare lanes repeat the last series
-            series = ids[min(start + lane, stop - 1)]
-            begins[lane], ends[lane] = offsets[series], offsets[series + 1]
-            shape[LAST_ROW * lanes + lane] = (ends[lane] - begins[lane]) // channels - 1
-        n = (ends[-1] - begins[-1]) // channels
-        ragged = ends[0] - begins[0] < n * channels
+        least, size, _ = seat(collection, ids, picks[start:stop], begins, ends, shape)
+        n, ragged = size // channels, least < size
         fill_tile(values, begins, ends, n, channels, tile)
         bands = set_bands(shape, n, m, ragged, window, fence)
         low, high = bands[:2]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skdtwnys._jit import jit
+from skdtwnys._kernels.screening import CLIP
 from skdtwnys._kernels.simd import (
     lane_count,
     load,
@@ -14,8 +15,6 @@ from skdtwnys._kernels.simd import (
     splat,
     store,
 )
-
-CLIP = 1e15  # stand-ins are clipped so that their squares can be summed
 
 
 class Windows(NamedTuple):
