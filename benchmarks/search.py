@@ -37,7 +37,7 @@ def measure(peers, X, Q, window):
     for _ in range(2):  # in turns, so that a slow spell of the machine meets every side
         for name, call in calls.items():
             times[name] = min(times.get(name, np.inf), seconds(call))
-    return f"{recall:.3f}" if default._index.calibration else "exact", peer, times
+    return "exact" if default.is_exact_ else f"{recall:.3f}", peer, times
 
 
 def main():

@@ -21,9 +21,11 @@ def main() -> None:
     X, _ = make_cbf(20_000, length=64, random_state=0)
     queries, _ = make_cbf(100, length=64, random_state=1)
     print("Compiling, which takes some seconds the first time only...")
-    DTWNeighbors().fit(X[:2000]).kneighbors(queries)
+    search = DTWNeighbors(n_neighbors=10, random_state=0)
+    search.fit(X).kneighbors(queries)
+    pairwise_dtw(queries[:9], X[:99])
 
-    search, fitting = _timed(DTWNeighbors(n_neighbors=10, random_state=0).fit, X)
+    _, fitting = _timed(search.fit, X)
     (distances, _), searching = _timed(search.kneighbors, queries)
     everything, scanning = _timed(pairwise_dtw, queries, X)
     recall = neighbor_recall(np.sort(everything, axis=1)[:, :10], distances)

@@ -14,7 +14,7 @@ PROBES = 16  # the values of a series that its place in an order depends on, bes
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only view. Memory maps are read-only, and numba compiles anew for each flag."""
     view = np.asarray(array).view()
-    view.setflags(False)  # `write`: naming it would double the time
+    view.setflags(write=False)
     return view
 
 

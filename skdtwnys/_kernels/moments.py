@@ -1,10 +1,13 @@
 """Means and deviations of runs of steps, and scaling by them."""
 
+from functools import cache
+
 import numpy as np
 
 from skdtwnys._jit import jit
 
 
+@cache
 def rounding_of(dtype: np.dtype) -> float:
     """The share of their size by which values may differ, and still be one value."""
     return max(float(np.finfo(dtype).eps), 16 * float(np.finfo(float).eps))

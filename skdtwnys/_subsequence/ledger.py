@@ -30,6 +30,12 @@ class Pattern(Protocol):
     def search(self, task: Task) -> list[Pick]: ...
 
 
+class Readable(Protocol):
+    def __len__(self) -> int: ...
+
+    def read(self, start: int, stop: int) -> np.ndarray: ...
+
+
 class Block(NamedTuple):
     recording: int
     start: int
@@ -115,13 +121,13 @@ class Ledger:
 
 def best_matches(
     patterns: Sequence[Pattern],
-    lengths: Sequence[int],
-    read: Callable[[int, int, int], np.ndarray],
+    recordings: Sequence[Readable],
     goal: Goal,
     threads: int,
     advance: Advance,
 ) -> list[list[Pick]]:
-    """Each pattern's matches. `read` takes a recording's number, a start and a stop."""
+    """Each pattern's matches."""
+    lengths = list(map(len, recordings))
     longest = max(pattern.longest for pattern in patterns)
     size = max(_BLOCK, *(pattern.least_block for pattern in patterns))
     blocks = [
@@ -135,7 +141,7 @@ def best_matches(
     def jobs(order: list[int], wanted: list[set[int]]) -> Iterator[tuple[int, list[Callable]]]:
         for at in order:
             recording, start, stop = blocks[at]
-            values = read(recording, start, min(stop + longest - 1, lengths[recording]))
+            values = recordings[recording].read(start, min(stop + longest - 1, lengths[recording]))
             own = (ledger for ledger, its in zip(ledgers, wanted, strict=True) if at in its)
             yield stop - start, [ledger.job(at, values) for ledger in own]
 

@@ -73,4 +73,7 @@ def _remedy(values: np.ndarray, stray: Any) -> str:
         return "It has decimal commas: read the file with pandas' decimal=',' and thousands='.'."
     if any(_number(value) is not None for value in values):
         return "Correct that value."
-    return "Convert the column, or leave it out (in series_from_frame, with values=)."
+    return (
+        "Convert the column, or leave it out (in series_from_frame, with values=). A log with a "
+        "row for each event needs bin_events first."
+    )

@@ -273,8 +273,9 @@ def _known_zone(name: str | None, offset: int | None) -> int | None:
 def _no_time(text: str) -> UnreadableError:
     return UnreadableError(
         text,
-        "which is not a complete time in any known spelling. Correct it or, if the whole column is "
-        "spelt so, give time_format= in the codes of strptime.",
+        "which is not a complete time in any known spelling. A date needs its year, and a zone "
+        "such as CST needs its UTC offset. Correct it or, if the whole column is spelt so, give "
+        "time_format= in the codes of strptime.",
     )
 
 

@@ -22,8 +22,8 @@ def read_pair(a: Any, b: Any) -> tuple[np.ndarray, np.ndarray, int]:
     if type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 1 and a.dtype is b.dtype is _DOUBLE:
         # The usual pair, for which the checks below outlast the distance.
         x, y = a.ravel(), b.ravel()
-        x.setflags(False)  # read-only, as from `frozen`
-        y.setflags(False)
+        x.setflags(write=False)
+        y.setflags(write=False)
         if len(x) and len(y) and all_finite(x) and all_finite(y):
             return x, y, 1
     if column_names(a) and column_names(b):  # two tables: their channels are matched by name

@@ -160,6 +160,10 @@ class DaskDTWNeighbors(Search):
     def _roster(self) -> Roster:
         return self._whole_roster
 
+    def _is_calibrated(self) -> bool:
+        shards = self._shards
+        return any(e.summary.is_calibrated and has_distance(self, e.distance) for e in shards)
+
     def _adopt(self, held: list[_Held], roster: Roster) -> None:
         if not held:
             raise ValueError("X is empty: 0 sample(s) while a minimum of 1 is required.")
@@ -252,7 +256,8 @@ def _blocks_of(X: Any) -> list[Any]:
     if not isinstance(X, dask.array.Array):
         raise TypeError(
             f"X must be a Dask array or bag; got {type(X).__name__}. "
-            "For series in memory, use DTWNeighbors."
+            "For series in memory, use dask.array.from_array or dask.bag.from_sequence, or else "
+            "DTWNeighbors."
         )
     if X.ndim not in (2, 3):
         raise ValueError(f"X must have shape (n_series, length[, channels]); got {X.shape}.")

@@ -38,6 +38,7 @@ class Summary(NamedTuple):
     channels: int
     is_float32: bool
     recall: float
+    is_calibrated: bool
     channel_names: list[str] | None
     table_width: int | None
 
@@ -78,6 +79,7 @@ def summarise(shard: Shard | None) -> Summary | None:
         series.channels,
         is_float32,
         index.recall,
+        index.calibration is not None,
         shard.channel_names,
         shard.table_width,
     )

@@ -158,6 +158,9 @@ class NeighborsBase(NearestQueries):
     def _roster(self) -> Roster:
         return self._index.roster
 
+    def _is_calibrated(self) -> bool:
+        return self._index.calibration is not None and has_distance(self, self._fitted_distance)
+
     def _adopt(self, index: Index) -> None:
         self._index, self._fitted_distance = index, distance_of(self)
         self.n_samples_fit_, self.recall_ = index.roster.n_indices, index.recall

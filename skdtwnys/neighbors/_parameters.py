@@ -19,8 +19,8 @@ recall : float in (0, 1], default=0.99
     Share of the true neighbours to find, on average. 1.0 is a guarantee: the result is that of
     brute force, ties included. The search is also exact wherever that is nearly as fast.
 n_candidates : int or None, default=None
-    Instead of aiming at `recall`, re-rank a fixed shortlist of this many series. Radius queries
-    are then exact.
+    Instead of aiming at a `recall` under 1, re-rank a fixed shortlist of this many series. Radius
+    queries are then exact.
 method : {"mds", "le"}, default="mds"
     The embedding that ranks candidates, as in :class:`NystromDTWEmbedding`.
 n_components : int or "auto", default="auto"
@@ -46,9 +46,11 @@ verbose : bool, default=False
     Show progress bars."""
 
 _ATTRIBUTES = """\
+is_exact_ : bool
+    Whether every query is sure to get its true neighbours, with the present parameters.
 recall_ : float
-    Recall measured during `fit`, on series that played no part in the calibration. It is 1.0
-    where the search is exact.
+    Recall measured during `fit`, with the parameters of that time, on a small sample of series
+    that played no part in the calibration.
 n_samples_fit_ : int
     Series ever stored, which is the next index. Removed ones count.
 indices_ : ndarray of shape (n_remaining,)
@@ -120,7 +122,7 @@ class SearchParameters(Estimator):
             read_measure(self.window, self.device, self.metric, self.metric_params),
             int(k),
             float(self.recall),
-            self.n_candidates and int(self.n_candidates),
+            None if self.recall == 1 else self.n_candidates and int(self.n_candidates),
             self.method,
             None if self.n_components == "auto" else int(self.n_components),
             None if self.n_landmarks == "auto" else int(self.n_landmarks),

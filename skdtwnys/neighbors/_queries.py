@@ -45,6 +45,15 @@ class NearestQueries(SearchParameters, ABC):
     def _remove(self, indices: np.ndarray) -> None:
         """These ascend, all of them remain, and they are not all that do."""
 
+    @abstractmethod
+    def _is_calibrated(self) -> bool:
+        """Whether an approximate search was prepared for the present metric and window."""
+
+    @property
+    def is_exact_(self) -> bool:
+        check_is_fitted(self)
+        return bool(self.recall == 1 or not (self.n_candidates or self._is_calibrated()))
+
     @property
     def indices_(self) -> np.ndarray:
         roster = self._roster

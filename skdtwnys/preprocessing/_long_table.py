@@ -98,7 +98,9 @@ def series_from_frame(
         panel = resampled(panel, resample)
     if fill is not None:
         panel = filled(panel, fill)
-    panel.refuse(np.isnan(panel.steps), "To fill gaps, pass fill='linear' or fill='previous'.")
+    cause = "No reading falls in the interval that begins then. " * (resample is not None)
+    remedy = "To fill gaps, pass fill='linear' or fill='previous'."
+    panel.refuse(np.isnan(panel.steps), cause + remedy)
     return named_pieces(panel.steps, panel.bounds, panel.channel_names, panel.origin), panel.ids
 
 

@@ -13,6 +13,7 @@ from skdtwnys._subsequence.picks import Goal
 from skdtwnys._subsequence.spans import SpanPattern
 from skdtwnys._subsequence.windows import WindowPattern, z_normalised
 from skdtwnys._validation import read_measure, read_series, resolve_threads
+from skdtwnys.subsequence._bundles import bundled
 from skdtwnys.subsequence._matches import Matches
 from skdtwnys.subsequence._recordings import Recording, is_several, read_inputs
 
@@ -109,19 +110,18 @@ def find_matches(
 
     rounding = max(each.rounding for each in recordings) if normalize else None
     patterns = [_pattern(each, measure, rounding, length == "free") for each in queries]
-    lengths = list(map(len, recordings))
+    longest = max(map(len, recordings))
     for each, pattern in zip(queries, patterns, strict=True):
-        if pattern.shortest > max(lengths):
+        if pattern.shortest > longest:
             raise ValueError(
                 f"{each.name} needs at least {pattern.shortest:,} steps to match, but the longest "
-                f"recording has {max(lengths):,}. The query comes first, and the recording second."
+                f"recording has {longest:,}. The query comes first, and the recording second."
             )
 
-    def read(at: int, start: int, stop: int) -> np.ndarray:
-        return recordings[at].read(start, stop)
-
-    with progress(verbose, "Steps", sum(lengths)) as advance:
-        found = best_matches(patterns, lengths, read, goal, threads, advance)
+    bundles = bundled(recordings)
+    with progress(verbose, "Steps", sum(map(len, bundles))) as advance:
+        found = best_matches(patterns, bundles, goal, threads, advance)
+    found = [[bundles[pick.recording].located(pick) for pick in picks] for picks in found]
     for each, picks in zip(queries, found, strict=True):
         if not picks and goal.radius == np.inf:
             raise ValueError(

@@ -117,7 +117,8 @@ def _is_dask(data: Any) -> bool:
 
 def _read_one(data: Any, name: str, tables: TableReader, needs_time: bool) -> Recording:
     times = None
-    if isinstance(data, pd.Series) or is_into_dataframe(data):
+    is_array = isinstance(data, np.ndarray)  # narwhals is slow to rule that out
+    if not is_array and (isinstance(data, pd.Series) or is_into_dataframe(data)):
         data, times = tables.read(data, name, needs_time)
     elif not (isinstance(data, Sequence) or hasattr(data, "__array__")) or is_polars_lazyframe(
         data
@@ -131,8 +132,8 @@ def _read_one(data: Any, name: str, tables: TableReader, needs_time: bool) -> Re
     names = column_names(data)
     if _is_dask(data) and np.isnan(data.shape).any():
         raise ValueError(f"{name} has chunks of unknown size. Call its compute_chunk_sizes().")
-    is_array = _is_dask(data) or (isinstance(data, np.ndarray) and data.dtype.kind in "fiub")
-    steps = data if is_array else to_floats(data, name)
+    is_read_later = _is_dask(data) or (is_array and data.dtype.kind in "fiub")
+    steps = data if is_read_later else to_floats(data, name)
     if steps.ndim not in (1, 2):
         raise ValueError(
             f"{name} must have shape (length,) or (length, channels); got {steps.shape}."

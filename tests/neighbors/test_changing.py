@@ -206,3 +206,9 @@ def test_scale_reaches_every_series_as_a_scaler_would(per):
     )
     assert_allclose(search.align(X[55], ids[0])[1], distances[0])
     assert_allclose(search.get_series(3), X[3] if per == "channel" else scaled[3])
+
+
+def test_row_labels_may_be_file_names_that_are_not_text():
+    X = pd.DataFrame(np.eye(3), pd.Index(["a", "b\udcff", "c"], object))
+    mask = pd.Series([False, True, False], X.index)
+    assert DTWNeighbors(1).fit(X).kneighbors(X, among=mask)[1].ravel().tolist() == [1, 1, 1]

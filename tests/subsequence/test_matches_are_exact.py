@@ -156,3 +156,20 @@ def test_a_stretched_copy_is_found_at_any_level_and_size(stretch):
     recording[7000 + size :] += recording[6999 + size] - recording[7000 + size]
     found = find_matches(query, recording, length="free")
     assert_allclose([found.starts[0], found.stops[0]], [7000, 7000 + size], atol=0.05 * size)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+@pytest.mark.parametrize("levels", [0, 1e9], ids=["alike", "far apart"])
+def test_many_short_recordings_give_the_best_of_their_own_matches(kind, levels):
+    query = walk(9, 2, 99).round()
+    recordings = [walk(20 + 7 * (at % 5), 2, at % 8).round() for at in range(12)]  # some are copies
+    recordings = [each + levels * (at // 3) for at, each in enumerate(recordings)]
+    found = find_in_blocks(150, query, recordings, n_matches=15, **kind)
+    expected = sorted(
+        (distance, stop - start, at, start)
+        for at, each in enumerate(recordings)
+        for start, stop, distance in naive_matches.matches(query, each, n_matches=15, **kind)
+    )
+    distances, *places = np.transpose(expected[:15])
+    assert_allclose(found.distances, distances, rtol=1e-12)
+    assert_array_equal([found.stops - found.starts, found.recordings, found.starts], places)
