@@ -28,6 +28,7 @@ from skdtwnys.preprocessing import SeriesScaler, series_from_frame
 from skdtwnys.subsequence import find_matches
 
 SIZES, LENGTH, N_QUERIES, K = (20, 4000, 40_000), 52, 12, 5
+COLUMNS = [*(f"ms, n={n:,}" for n in SIZES), "growth", *(f"speed-up, n={n:,}" for n in SIZES[:2])]
 
 
 def long_table(X):
@@ -141,7 +142,7 @@ def calls(n):
 
 def every_call(peers, options):
     tables = [calls(n) for n in SIZES]
-    header("call", *(f"ms, n={n:,}" for n in SIZES), "growth", *(f"n={n:,}" for n in SIZES[:2]))
+    header("call", *COLUMNS)
     for name in options.calls or tables[0]:
         tables[0][name][0](), tables[1][name][0]()  # they may compile
         times = [seconds(table[name][0], budget=0.2) for table in tables]
@@ -177,7 +178,7 @@ def every_form(peers, options):
     """All calls read series in one way. One query makes that the largest share of the time."""
     query, tables = walks(1, LENGTH, seed=8), [forms(n) for n in SIZES]
     theirs = [peers.fastest("matrix", table["array"], query)[1] for table in tables[:2]]
-    header("form", *(f"ms, n={n:,}" for n in SIZES), "growth", *(f"n={n:,}" for n in SIZES[:2]))
+    header("form", *COLUMNS)
     for name in tables[0]:
         own = query.astype(np.float32) if name == "float32" else query
         distances.pairwise_dtw(own, tables[1][name])

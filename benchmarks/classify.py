@@ -42,7 +42,7 @@ def main():
     options = arguments.parse_args()
     peers, crop = Peers(options.peers), load(options.data, "Crop")[0]
     DTWNeighborsTransformer().fit_transform(crop[:2000])
-    header("data", "fastest peer", "speed-up", "peer's grid", "speed-up")
+    header("data", "fastest peer's time", "our speed-up", "its grid search", "our speed-up of that")
     for name in options.names:
         compare(peers, name, *load(options.data, name))
 

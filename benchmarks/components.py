@@ -57,7 +57,7 @@ def main():
     arguments.add_argument("--window", type=float)
     options = arguments.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
-    header("data", "method", "classifier", "accuracy", "mean loss", "worst loss", "worst stretch")
+    header("data", "method", "classifier", "accuracy", "mean loss", "worst loss", "worst spread")
     for problems in (official_splits, small_samples):
         for method in ("mds", "le"):
             names, results = [], []

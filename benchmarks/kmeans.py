@@ -52,7 +52,7 @@ def quality(peers, options):
 
 
 def speed(peers, options):
-    header("data set", "series", "ms", *PEERS, "inertia over tslearn's")
+    header("data set", "series", "ms", *PEERS, "our inertia ÷ tslearn's")
     table = []
     for name in SETS:
         X, _, k = labelled(options, name, options.most)
@@ -71,7 +71,14 @@ def speed(peers, options):
 
 
 def averages(peers, options):
-    header("1,000 series", "length", "ms", "fastest peer", "cost over tslearn's", "ten iterations")
+    header(
+        "1,000 series",
+        "length",
+        "ms",
+        "speed-up",
+        "our cost ÷ tslearn's",
+        "speed-up of ten iterations",
+    )
     sets = {name: labelled(options, name, 1000)[0] for name in ("Crop", "ECG5000", "TwoPatterns")}
     for name, X in [*sets.items(), *(("random walks", walks(1000, n)) for n in (24, 256))]:
         cost, start = inertia(X, [barycenter(X)]), X.mean(axis=0)
@@ -85,7 +92,7 @@ def averages(peers, options):
 
 
 def growth(peers, options):
-    header("series of 48 steps", "precision", "seconds", "µs a series", "peak memory over the data")
+    header("series of 48 steps", "precision", "seconds", "µs a series", "extra memory ÷ data")
     for dtype in (np.float64, np.float32):
         DTWKMeans(10).fit(walks(100, 48).astype(dtype))
         for n in (30_000, 100_000, 300_000, 1_000_000):

@@ -65,7 +65,7 @@ def table(name, make, published, n_components):
 
 def main():
     folder = parser(__doc__).parse_args().data
-    header("data", "landmarks", "MDS (paper)", "LE (paper)", "DTWNeighbors")
+    header("data", "landmarks", "MDS: ours (the paper's)", "LE: ours (the paper's)", "DTWNeighbors")
     table("CBF", cbf, CBF, 50)
     if folder:
         table("Auslan", lambda seed: auslan(folder, seed), AUSLAN, 30)

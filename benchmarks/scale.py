@@ -62,8 +62,8 @@ def main():
     arguments.add_argument("kinds", nargs="*", default=list(KINDS))
     arguments.add_argument("--threads", type=int, default=2, help="for fit")
     options = arguments.parse_args()
-    speeds = "a query in a batch", "a single query"
-    header("data", "series", "recall", *speeds, "fit", "peak memory / data", "open and query")
+    speeds = "per query in a batch", "one query alone"
+    header("data", "series", "recall", *speeds, "fit", "peak memory ÷ data", "open and query")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for kind in options.kinds:
             for n in (100_000, 1_000_000):

@@ -53,8 +53,8 @@ def main():
             "default's recall",
             "speed-up over the fastest package",
             "speed-up over the cascade",
-            "ms a query",
-            "ms for a single query",
+            "ms per query in a batch",
+            "ms for one query alone",
             "seconds to fit",
         )
         gains = []

@@ -45,7 +45,7 @@ def measure(name, options):
     subsets = [at_random(labels, share, rng) for share in SHARES]
     subsets.append(of_whole_classes(labels, 0.5, rng))
     removals = [choose(labels, 0.19, rng) for choose in (at_random, of_whole_classes)]
-    row(name, *map(among, subsets), *map(removed, removals))
+    row(name + " (exact)" * search.is_exact_, *map(among, subsets), *map(removed, removals))
 
 
 if __name__ == "__main__":
