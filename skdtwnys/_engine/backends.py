@@ -21,7 +21,7 @@ class Backend:
     block_pairs: ClassVar[int] = 2**17  # a block's totals stay in cache while they are used
     cached_values: ClassVar[float] = 2**19
     is_compiled: ClassVar[bool] = True
-    has_sieve: ClassVar[bool] = True
+    prunes: ClassVar[bool] = True  # whether a cutoff saves it any work
 
     def check_metric(self, metric: Metric) -> None:
         """Raise if the back end cannot run this metric."""
@@ -53,6 +53,7 @@ class Interpreter(Backend):
     """Python, for a user's own distance."""
 
     is_compiled: ClassVar[bool] = False
+    prunes: ClassVar[bool] = False
 
     def fill(
         self,

@@ -64,7 +64,7 @@ class Measure:
     @property
     def can_sift(self) -> bool:
         """Whether `costs` are totals that the 16-bit sieve bounds from below."""
-        return self.metric.has_envelope_bound and self.backend.has_sieve
+        return self.metric.has_envelope_bound and self.backend.prunes
 
     def pair_cells(self, n: float, m: float, channels: int) -> float:
         """Roughly the work in one pair of these lengths, in univariate cells of DTW."""

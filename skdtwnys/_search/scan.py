@@ -33,7 +33,9 @@ def scan(
     # The cutoff tightens between chunks, though a lone query would save less than a chunk costs.
     # With no cutoff yet, a small first chunk finds one cheaply. With one of 0, it may be the last.
     size = largest if is_alone else min(largest, max(LEAST_CHUNK, (end - at) // 6))
-    if not (cutoffs.min() > 0 and cutoffs.max() < np.inf):
+    if not backend.prunes:
+        size = largest
+    elif not (cutoffs.min() > 0 and cutoffs.max() < np.inf):
         size = min(largest, max(128, 2 * (goal.k or 0)))
     best = np.empty((len(rows), 0), np.float32)
     places, ids, costs = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32)

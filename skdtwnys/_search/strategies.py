@@ -15,7 +15,7 @@ def search_exactly(screen: Screen, goal: Goal, sketch: Sketch | None) -> Matches
     """A sketch, if there is one, finds a tight cutoff before the scan starts."""
     rows = np.arange(count(screen.queries))
     walk = None
-    if sketch is not None and goal.k is not None and sketch.suits(goal.k):
+    if sketch and goal.k and sketch.suits(goal.k) and screen.measure.backend.prunes:
         walk = Walk(screen, sketch)
         walk.examine_shortlist(max(FIRST_ROUND, 2 * goal.k))
     return settle(screen, scan(screen, rows, _cutoffs(screen, rows, walk, goal), goal), goal)

@@ -21,7 +21,7 @@ class Cuda(Backend):
     block_cells: ClassVar[float] = 3e10  # enough to dwarf a launch and its transfers
     block_pairs: ClassVar[int] = 2**21
     cached_values: ClassVar[float] = np.inf  # the whole collection is on the card
-    has_sieve: ClassVar[bool] = False
+    prunes: ClassVar[bool] = False
 
     def check_metric(self, metric: Metric) -> None:
         """Its kernel gives a step only the gap between the two steps that meet, in all channels."""
