@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from skdtwnys.dynamics._data.moments import Moments
 from skdtwnys.dynamics._fit.network.hermite import covariance_residuals, hermite_coefficients
@@ -41,7 +40,7 @@ def linearise(
     """
     coefficients = hermite_coefficients(moments.rates, variances)
     covariances = powers_times(
-        sparse.csr_array(model.A.astype(precision)),
+        model.A.astype(precision),
         model.initial_covariance.astype(precision),
         len(moments.correlations),
     )

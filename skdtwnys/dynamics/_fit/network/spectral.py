@@ -19,6 +19,10 @@ from scipy import linalg, sparse
 from skdtwnys._jit import jit
 from skdtwnys.dynamics._states import States
 
+_DENSE_UP_TO = 64  # sensors; SciPy takes longer to set up a sparse product than BLAS to finish one
+
+Matrix = np.ndarray | sparse.csr_array
+
 
 class Scores(NamedTuple):
     """Gradients of the log-likelihood of one step, and what their covariance is made from."""
@@ -34,12 +38,17 @@ def frequencies(n_lags: int) -> np.ndarray:
     return np.exp(-1j * np.pi * (np.arange(n_lags + 1) + 0.5) / (n_lags + 1))
 
 
-def powers_times(A: sparse.csr_array, start: np.ndarray, count: int) -> np.ndarray:
+def for_products(matrix: np.ndarray) -> Matrix:
+    """Return a matrix with few non-zeros in the form that multiplies fastest."""
+    return matrix if len(matrix) <= _DENSE_UP_TO else sparse.csr_array(matrix)
+
+
+def powers_times(A: np.ndarray, start: np.ndarray, count: int) -> np.ndarray:
     """Stack Aᵏ @ start for k = 0 .. count - 1."""
     stack = np.empty((count, *start.shape), start.dtype)
-    stack[0] = start
+    stack[0], factor = start, for_products(A)
     for k in range(1, count):
-        stack[k] = A @ stack[k - 1]
+        stack[k] = factor @ stack[k - 1]
     return stack
 
 
@@ -65,8 +74,7 @@ def whittle_scores(model: States, residuals: np.ndarray, noise: np.ndarray) -> S
     """
     n, real = len(model.A), residuals.dtype
     zetas = frequencies(len(residuals) - 1)
-    A = sparse.csr_array(model.A.astype(real))
-    W, loadings = model.W.astype(real), model.loadings.astype(real)
+    A, W, loadings = model.A.astype(real), model.W.astype(real), model.loadings.astype(real)
     covariance = model.initial_covariance.astype(real)
     transfers, half_spectra = _transfers_and_half_spectra(A, covariance, zetas)
     half_misfits = fourier_sum(residuals, zetas)
@@ -80,9 +88,9 @@ def whittle_scores(model: States, residuals: np.ndarray, noise: np.ndarray) -> S
     )
     for m, zeta in enumerate(zetas.tolist()):
         r = noise[m].astype(real)
-        B = (sparse.eye_array(n, dtype=real) - zeta * A).tocsr()
-        B_star = B.conj().T.tocsr()
-        K = _hermitian_inverse(W + (B * r @ B_star).toarray())
+        B = for_products(np.eye(n, dtype=real) - zeta * A)
+        B_star = B.conj().T
+        K = _hermitian_inverse(W + B * r @ B_star)
         BK = B_star @ K
         KB = _star(BK)
         misfit = half_misfits[m] + _star(half_misfits[m]) - residuals[0]
@@ -91,7 +99,7 @@ def whittle_scores(model: States, residuals: np.ndarray, noise: np.ndarray) -> S
         EB = _star(B_star @ E)
         scores.A[:] += (zeta.conjugate() * (weighted - EB * r)).real / len(zetas)
         scores.W[:] += E.real / len(zetas)
-        scores.R[:] += B.conj().multiply(EB).sum(axis=0).real / len(zetas)
+        scores.R[:] += (B.conj() * EB).sum(axis=0).real / len(zetas)
         parts = (K, KB, BK, B_star @ KB, transfers[m], half_spectra[m], covariance, r)
         _fill_gram(scores.gram[m], zeta, *parts)
         _fill_loadings(scores.gram[m], loadings)
@@ -99,7 +107,7 @@ def whittle_scores(model: States, residuals: np.ndarray, noise: np.ndarray) -> S
 
 
 def _transfers_and_half_spectra(
-    A: sparse.csr_array, covariance: np.ndarray, zetas: np.ndarray
+    A: np.ndarray, covariance: np.ndarray, zetas: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return H at each frequency, and an X with S = X + X* - Σ.
 
@@ -107,7 +115,7 @@ def _transfers_and_half_spectra(
     Without it, the information would miss the slowest modes, and steps would overshoot.
     """
     count = len(zetas)
-    power = np.linalg.matrix_power(A.toarray(), count)
+    power = np.linalg.matrix_power(A, count)
     # On this grid ζ^(2 count) = -1, so the series H = Σ ζᵏ Aᵏ folds into one period.
     folded = linalg.inv(np.eye(len(power), dtype=power.dtype) + power @ power, check_finite=False)
     transfers = fourier_sum(powers_times(A, folded, 2 * count), zetas)
