@@ -14,6 +14,9 @@ ENTRY_COST = 9.0  # the χ² at which a term joins the search: three standard er
 # The recording is cut into stretches, and none counts for more than the third best. So one episode
 # counts for little, even if it straddles a cut.
 N_STRETCHES, FEWEST_EPISODES = 32, 3
+# The share of a network's starts that find its average edge. Below it, in simulations, about half
+# of the edges were false.
+LEAST_AGREEMENT = 0.8
 
 # --- History ---
 
@@ -83,10 +86,8 @@ COIN_VARIANCE = 2.9  # of the normal distribution that is closest to the logisti
 # --- Causes and gaps ---
 
 CAUSE_LAGS = 100  # steps, by which an edge's slowest shape has faded to under 1%
-MOST_CAUSES, LEAST_SHARE = (
-    10,
-    0.001,
-)  # of one source's events that are listed, and of what is listed
+MOST_CAUSES = 10  # events of one source that are listed
+LEAST_SHARE = 0.001  # of a cause that is listed
 
 # --- The report ---
 

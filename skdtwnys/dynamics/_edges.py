@@ -10,12 +10,15 @@ from skdtwnys.dynamics._states import States, off_diagonal, rates_and_slopes
 def edge_table(
     model: Model, sensors: np.ndarray, history_effects: np.ndarray, evidence: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """List the edges, surest first. The matrices have a row for each column, `sensors` or not."""
+    """List the edges, surest first. The matrices have a row for each column, `sensors` or not.
+
+    A history effect of NaN marks an entry of A that is too unsure to list.
+    """
     effects = np.array(history_effects)
     delays = _history_delays(model.history, sensors, evidence.shape)
     is_edge, hidden = effects != 0, np.nonzero(off_diagonal(model.states.A))
     pairs = sensors[hidden[0]], sensors[hidden[1]]
-    is_edge[pairs] = True
+    is_edge[pairs] = ~np.isnan(effects[pairs])
     effects[pairs], delays[pairs] = (part[hidden] for part in _hidden_effects(model))
     order = np.lexsort((-np.abs(effects[is_edge]), -evidence[is_edge]))
     target, source = np.argwhere(is_edge)[order].T

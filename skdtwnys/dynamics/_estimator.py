@@ -75,7 +75,8 @@ class BinaryLinearDynamics(OneToOneFeatureMixin, TransformerMixin, FittedDynamic
     ----------
     A_ : ndarray of shape (n_sensors, n_sensors)
         ``A_[i, j]`` is the effect of sensor j's state on sensor i's next state, with the effects
-        of events linearised. Off the diagonal it is zero, but for edges and `rhythm_sensors_`.
+        of events linearised. Off the diagonal it is zero, but for edges, `rhythm_sensors_`, and
+        the links of a hidden network that are too unsure to be listed.
     eigenvalues_ : complex ndarray of shape (n_sensors,)
         The eigenvalues of `A_`, by decreasing modulus.
     evidence_ : ndarray of shape (n_features_in_, n_features_in_)

@@ -96,7 +96,8 @@ class FittedDynamics(Estimator):
         self.rhythm_sensors_ = self._names[np.sort(self._columns[carriers])]
         self.evidence_, self._history_effects = np.zeros((2, *[self.n_features_in_] * 2))
         pairs = np.ix_(self._columns[:n], self._columns)
-        self.evidence_[pairs], self._history_effects[pairs] = learnt.evidence, learnt.effects
+        self.evidence_[pairs] = learnt.evidence
+        self._history_effects[pairs] = np.where(learnt.is_unsure, np.nan, learnt.effects)
         self._history_effects[:, self._inputs] /= self.input_scale_
         self._neutral_drive = learnt.neutral_drive
         self.mechanism_ = np.where(learnt.in_network, "states", "events")[back]

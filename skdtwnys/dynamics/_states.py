@@ -76,14 +76,13 @@ class Fit(NamedTuple):
     evidence: np.ndarray  # (sensors, sensors): the z-score of each entry of A, or 0 if unknown
     n_iterations: int
     converged: bool
+    is_unsure: np.ndarray | bool = False  # for each entry of A: it helps to predict, but is no edge
 
 
-def memoryless(intercept: np.ndarray, n_factors: int = 0) -> States:
+def memoryless(intercept: np.ndarray) -> States:
     """Sensors that fire independently at constant rates."""
     n = len(intercept)
-    return States(
-        np.zeros((n, n)), np.zeros(n), np.zeros((n, n_factors)), intercept, np.zeros((n, n))
-    )
+    return States(np.zeros((n, n)), np.zeros(n), np.zeros((n, 0)), intercept, np.zeros((n, n)))
 
 
 def rates_and_slopes(states: States) -> tuple[np.ndarray, np.ndarray]:

@@ -20,9 +20,7 @@ _TINY = 1e-20
 
 class SteadyFilter(NamedTuple):
     first_state: np.ndarray  # rows: the mean and the variance
-    record_size: (
-        int  # rows: the filtered mean, l', l'', deviations before, at and after a turn, spare
-    )
+    record_size: int  # rows: filtered mean, l', l'', deviations before, at and after a turn, spare
     intercept: np.ndarray
     entries: np.ndarray  # A, in compressed rows
     drivers: np.ndarray

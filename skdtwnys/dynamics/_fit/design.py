@@ -83,6 +83,11 @@ class Design:
         waves = self._waves[self.rhythms_of(target)]
         return [np.ones_like(self.activity), self.state_odds[target], *waves.real, *-waves.imag]
 
+    def same_step_columns(self, target: int, terms: list[Term]) -> np.ndarray:
+        """Return the values of the other sensors among the terms' sources, in the step itself."""
+        sources = sorted({term.source for term in terms} - {target})
+        return self.values[[j for j in sources if j < self.n_sensors]]
+
     def column(self, term: Term) -> np.ndarray:
         if term in self._cache:
             return self._cache[term]

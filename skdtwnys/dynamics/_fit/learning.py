@@ -32,6 +32,7 @@ class Learnt(NamedTuple):
     model: Model
     evidence: np.ndarray  # (sensors, sensors + inputs)
     effects: np.ndarray  # the same shape; of the edges in the history alone
+    is_unsure: np.ndarray  # the same shape, as in `Fit`
     neutral_drive: np.ndarray  # (sensors,), as in `Weighted`
     in_network: np.ndarray  # (sensors,)
     bic: dict[str, float]
@@ -70,7 +71,8 @@ def _at_constant_rates(recording: Recording, rates: np.ndarray) -> Learnt:
     if recording.is_thinned:
         model = model._replace(offset=logit(rates), state_weight=np.zeros(len(rates)))
     evidence, effects = np.zeros((2, len(rates), len(rates) + recording.inputs.shape[1]))
-    return Learnt(model, evidence, effects, np.zeros(len(rates)), np.zeros(len(rates), bool), {})
+    is_unsure, in_network = np.zeros(evidence.shape, bool), np.zeros(len(rates), bool)
+    return Learnt(model, evidence, effects, is_unsure, np.zeros(len(rates)), in_network, {})
 
 
 def learn_by_alternating(
@@ -150,6 +152,7 @@ def _with_structure(
     n, n_sources = learnt.evidence.shape
     sources = np.r_[sensors, n:n_sources]
     learnt.evidence[np.ix_(sensors, sources)] = found.fit.evidence
+    learnt.is_unsure[np.ix_(sensors, sources)] = found.fit.is_unsure
     learnt.in_network[sensors] = found.in_network
     edges: list[list[Term]] = [[] for _ in range(n)]
     for target, terms in zip(sensors, found.edges, strict=True):

@@ -4,6 +4,7 @@ The tests of events come first, since they withstand shared causes. Sensors that
 fitted as a network too, and the lower BIC of the one-step predictions wins.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ class Structure(NamedTuple):
     edges: list[list[Term]]  # those in the history
     weighted: Weighted
     in_network: np.ndarray  # (sensors,)
+    network: Fit | None = None  # of those sensors alone, and without drifts
 
     @property
     def bic(self) -> float:
@@ -51,63 +53,108 @@ def find_structure(
     del design  # the network needs the memory
     fit = Fit(unlinked, triggers.evidence, 1, True)
     events = Structure(fit, triggers.terms, weighted, np.zeros(n, bool))
-    if recording.is_thinned:
+    groups, is_clear = _linked_groups(triggers.z_scores[:, :n])
+    if recording.is_thinned or (groups < 0).all():
         return events, {"events": events.bic}
 
-    def with_network(members: np.ndarray, fit: Fit, drifts: Drifts | None = None) -> Structure:
-        """Replace the edges among the `members` by a network."""
-        sensors, evidence = np.flatnonzero(members), triggers.evidence.copy()
-        states = drifts.of_sensors(members).added_to(fit.states) if drifts else fit.states
+    rivals = {} if is_soft else {"events": events}  # probabilities are states
+    networks = _Networks(
+        recording,
+        moments,
+        rhythms,
+        events,
+        groups,
+        is_clear,
+        is_soft,
+        alpha,
+        fit_intercept,
+        advance,
+    )
+    tried = rivals | networks.fitted("states")
+    # What looks like a drift may be a slow mode of the network, so both are tried.
+    if drifts := find_drifts(recording, moments.rates, rhythms):
+        drifting = networks.fitted("drifting states", drifts)
+        name = _best(rivals | drifting)
+        if networks.gains_by_drifts((rivals | drifting)[name], tried[_best(tried)], drifts):
+            tried, drifting[name] = rivals, networks.in_better_filter(drifting[name])
+        tried = tried | drifting
+    return tried[_best(tried)], {name: each.bic for name, each in tried.items()}
+
+
+@dataclass(frozen=True)
+class _Networks:
+    """Fits hidden networks in place of the edges that the tests of events found."""
+
+    recording: Recording
+    moments: Moments
+    rhythms: Rhythms
+    events: Structure
+    groups: np.ndarray  # these two are from `_linked_groups`
+    is_clear: np.ndarray
+    is_soft: bool
+    alpha: float
+    fit_intercept: bool
+    advance: Advance
+
+    def fitted(self, name: str, drifts: Drifts | None = None) -> dict[str, Structure]:
+        """Fit all linked sensors, and again without those that lose or may be linked by chance."""
+        linked = self.groups >= 0
+        tried = {name: self._among(linked, drifts)}
+        leads, group_leads = self._leads(tried[name])
+        in_clear_group = np.isin(self.groups, self.groups[self.is_clear])
+        winners = linked & in_clear_group & (group_leads > 0) & (self.is_clear | (leads > 0))
+        if 0 < winners.sum() < linked.sum():
+            tried[f"fewer {name}"] = self._among(winners, drifts)
+        return tried
+
+    def gains_by_drifts(self, drifting: Structure, plain: Structure, drifts: Drifts) -> bool:
+        """The filter for drifts is the cruder one, so two networks are compared in it alone."""
+        if drifting.network is None or plain.network is None:
+            return False
+        still = drifts._replace(log_ratios=0 * drifts.log_ratios)
+        return drifting.bic < self._weighted(plain.in_network, plain.network, still).bic
+
+    def in_better_filter(self, drifting: Structure) -> Structure:
+        """A faint drift can mislead the search for edges, and yet not pay for its filter."""
+        assert drifting.network is not None
+        plain = self._weighted(drifting.in_network, drifting.network, None)
+        return min(plain, drifting, key=lambda each: each.bic)
+
+    def _among(self, members: np.ndarray, drifts: Drifts | None) -> Structure:
+        whole = self.moments.up_to(affordable_lags(len(members)))
+        rest = drifts.removed_from(whole) if drifts else whole
+        before, after = (np.einsum("kii->ki", each.correlations) for each in (whole, rest))
+        removed = (before - after)[:, members]
+        for network in fit_whittle(rest.of_sensors(members), removed, self.alpha, self.advance):
+            found = self._weighted(members, network, drifts)
+            if not self.is_soft and (self._leads(found)[1][members] <= 0).all():
+                break
+        return found
+
+    def _leads(self, found: Structure) -> tuple[np.ndarray, np.ndarray]:
+        """Return by how much each sensor, and its whole group, has a lower BIC than by events."""
+        leads = self.events.weighted.bic - found.weighted.bic
+        return leads, np.bincount(self.groups + 1, leads)[self.groups + 1]
+
+    def _weighted(self, members: np.ndarray, network: Fit, drifts: Drifts | None) -> Structure:
+        """Replace the edges among the `members` by the network, and fit the weights."""
+        sensors, unlinked = np.flatnonzero(members), self.events.fit.states
+        states = drifts.of_sensors(members).added_to(network.states) if drifts else network.states
         states = states.placed_in(unlinked if drifts else unlinked.without_drift(), sensors)
-        evidence[np.ix_(sensors, sensors)] = fit.evidence
+        evidence, block = self.events.fit.evidence.copy(), np.ix_(sensors, sensors)
+        is_unsure = np.zeros(evidence.shape, bool)
+        evidence[block], is_unsure[block] = network.evidence, network.is_unsure
         inside = set(sensors.tolist())
         edges = [
             [term for term in terms if term.source == i or not {i, term.source} <= inside]
-            for i, terms in enumerate(triggers.terms)
+            for i, terms in enumerate(self.events.edges)
         ]
-        weighted = fit_weights(Design(states, rhythms, recording), edges, fit_intercept, advance)
-        links = np.count_nonzero(np.c_[fit.states.A, fit.states.loadings], axis=1)
-        weighted.bic[sensors] += np.log(recording.n_steps) * (links + 1)  # one more for the noise
-        return Structure(fit._replace(states=states, evidence=evidence), edges, weighted, members)
-
-    groups, is_clear = _linked_groups(triggers.z_scores[:, :n])
-    in_clear_group, linked = np.isin(groups, groups[is_clear]), groups >= 0
-    rivals = {} if linked.any() and is_soft else {"events": events}  # probabilities are states
-    fits: dict[str, Fit] = {}
-
-    def networks(kind: str, drifts: Drifts | None = None) -> dict[str, Structure]:
-        tried, members, near = {}, linked, moments.up_to(affordable_lags(n))
-        own = np.einsum("kii->ki", near.correlations)
-        near = drifts.removed_from(near) if drifts else near
-        removed = own - np.einsum("kii->ki", near.correlations)
-        for name in (kind, f"fewer {kind}"):
-            if not members.any():
-                break
-            for fit in fit_whittle(near.of_sensors(members), removed[:, members], alpha, advance):
-                fits[name], tried[name] = fit, with_network(members, fit, drifts)
-                leads = events.weighted.bic - tried[name].weighted.bic
-                group_lead = np.bincount(groups + 1, leads)[groups + 1]
-                if rivals and (group_lead[members] <= 0).all():
-                    break
-            # Try again without the groups that lose, and whatever may be linked only by chance.
-            winners = members & (group_lead > 0) & in_clear_group & (is_clear | (leads > 0))
-            members = winners & (winners != members).any()
-        return tried
-
-    tried = rivals | networks("states")
-    # What looks like a drift may be a slow mode of the network, so both are tried.
-    if linked.any() and (drifts := find_drifts(recording, moments.rates, rhythms)):
-        drifting = networks("drifting states", drifts)
-        old, new = _best(tried), _best(drifting)
-        if old != "events" and _best(rivals | drifting) == new:
-            # The filter for drifts is the cruder one, so the networks are compared in it alone.
-            still = drifts._replace(log_ratios=0 * drifts.log_ratios)
-            if drifting[new].bic < with_network(tried[old].in_network, fits[old], still).bic:
-                # A faint drift can mislead the search for edges, and yet not pay for that filter.
-                plain = with_network(drifting[new].in_network, fits[new])
-                tried, drifting[new] = rivals, min(plain, drifting[new], key=lambda each: each.bic)
-        tried = tried | drifting
-    return tried[_best(tried)], {name: each.bic for name, each in tried.items()}
+        design = Design(states, self.rhythms, self.recording)
+        weighted = fit_weights(design, edges, self.fit_intercept, self.advance)
+        links = np.count_nonzero(np.c_[network.states.A, network.states.loadings], axis=1)
+        weighted.bic[sensors] += np.log(self.recording.n_steps) * (links + 1)  # 1 for the noise
+        fit = network._replace(states=states, evidence=evidence, is_unsure=is_unsure)
+        return Structure(fit, edges, weighted, members, network)
 
 
 def _best(tried: dict[str, Structure]) -> str:

@@ -2,10 +2,11 @@
 
 A source is tested twice, each time given the target's own past, its rhythms and its other drivers.
 The second test is also given how active the other sensors are before and after each step, which a
-shared cause would move. Neither test is enough alone, as the second is given the target's own
-effects too. So the weaker one counts.
+shared cause would move, and what the target's drivers do in the step itself. Neither test is enough
+alone, as the second is given the target's own effects too. So the weaker one counts.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -45,17 +46,16 @@ class Triggers(NamedTuple):
 
 def find_triggers(design: Design, moments: Moments, alpha: float, advance: Advance) -> Triggers:
     n, linear = design.n_sensors, _linear_z_scores(moments)
-    threshold, peaks = edge_threshold(n, alpha), _peak_z_scores(moments)
+    threshold, peaks = edge_threshold(n, alpha), _peaks(moments, _LAG_WINDOWS[-1][0])[1]
     linear = np.maximum(linear, peaks * (peaks > threshold))
     first, weaker = tests = np.zeros((2, n, n + design.n_inputs))
-    chosen, in_order = [], _in_order(moments)
+    chosen, in_order, sharp_lags = [], _in_order(moments), _sharp_lags(moments, threshold)
     for target in range(n):
         ranked = np.argsort(-linear[target], kind="stable")
         size = np.clip(np.count_nonzero(linear[target] > threshold), *SHORTLIST)
         shortlist = ranked[ranked != target][:size].tolist()
-        z_scores, terms = _test(
-            design, target, shortlist, in_order[target], min(ENTRY_COST, threshold**2)
-        )
+        timing = in_order[target], sharp_lags[target]
+        z_scores, terms = _test(design, target, shortlist, *timing, min(ENTRY_COST, threshold**2))
         tests[:, target, :n] = np.minimum(linear[target], NULL_MEDIAN)
         for source, both in z_scores.items():
             tests[:, target, source] = both
@@ -101,13 +101,23 @@ def _in_order(moments: Moments) -> np.ndarray:
     return follows | follows.T
 
 
-def _peak_z_scores(moments: Moments) -> np.ndarray:
-    """Set each pair's best late lag against its second best. A wide window would dilute it."""
-    best, second = np.zeros((2, *moments.correlations[0].shape))
-    for lag in range(_LAG_WINDOWS[-1][0], len(moments.correlations)):
+def _peaks(moments: Moments, first_lag: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each pair's best lag, and its z-score against the second best.
+
+    A wide window would dilute such a peak.
+    """
+    best, second, lags = np.zeros((3, *moments.correlations[0].shape))
+    for lag in range(first_lag, len(moments.correlations)):
         counts = _coincidences(moments, lag)
+        lags[counts > best] = lag
         best, second = np.maximum(best, counts), np.maximum(second, np.minimum(best, counts))
-    return (best - second) / np.sqrt(best + second + 1)
+    return lags.astype(np.intp), (best - second) / np.sqrt(best + second + 1)
+
+
+def _sharp_lags(moments: Moments, threshold: float) -> np.ndarray:
+    """Return the lag at which each pair's coincidences clearly peak, or 0."""
+    lags, z_scores = _peaks(moments, 1)
+    return lags * (z_scores > threshold)
 
 
 def _linear_z_scores(moments: Moments) -> np.ndarray:
@@ -131,7 +141,12 @@ def _linear_z_scores(moments: Moments) -> np.ndarray:
 
 
 def _test(
-    design: Design, target: int, shortlist: list[int], in_order: np.ndarray, entry_cost: float
+    design: Design,
+    target: int,
+    shortlist: list[int],
+    in_order: np.ndarray,
+    sharp_lags: np.ndarray,
+    entry_cost: float,
 ) -> tuple[dict[int, np.ndarray], list[Term]]:
     """Return each source's z-scores, in the first test and the weaker, and the chosen terms."""
     regression, n = design.regression(target), design.n_sensors
@@ -161,17 +176,49 @@ def _test(
             columns, costs, np.r_[point.weights, [0] * len(delayed)]
         )
     sources = np.array([-1] * len(given) + [term.source for term in terms])
-    chosen = [
-        term for term, is_in in zip(terms, quadratic.is_in[len(given) :], strict=True) if is_in
-    ]
+    is_in = quadratic.is_in[len(given) :]
+    chosen = dict(zip(compress(terms, is_in), costs[len(given) :][is_in], strict=True))
     first = _z_scores(regression, columns, sources, point, quadratic)
-    costs[: len(shared)] = 0
-    point, quadratic = regression.select(columns, costs, point.weights)
-    second = _z_scores(regression, columns, sources, point, quadratic, design.recording.is_thinned)
-    second[sources >= n] = first[sources >= n]  # an input is itself a shared cause
+    sharp = [Term(j, Shape(int(sharp_lags[j]), 0.0, False)) for j in shortlist if sharp_lags[j] > 1]
+    rivals = {term: entry_cost + float(_delay_cost(term.shape.delay)) for term in sharp}
+    kept = _sharpened(design, regression, columns[len(shared) : len(given)], point, chosen, rivals)
+
+    # A driver may act within the step, and whatever foretells that driver would get the credit.
+    same_step = EDGE_SPREAD * design.same_step_columns(target, kept)
+    costs[: len(shared)], extra = 0, (0, len(same_step))
+    columns, owners = np.vstack([columns, same_step]), np.pad(sources, extra, constant_values=-1)
+    point, quadratic = regression.select(
+        columns, np.pad(costs, extra, constant_values=entry_cost), np.pad(point.weights, extra)
+    )
+    second = _z_scores(regression, columns, owners, point, quadratic, design.recording.is_thinned)
+    second = np.where(sources >= n, first, second[: len(first)])  # an input is a shared cause
     weaker = np.minimum(first**2, second**2) * (first * second > 0)
     both = np.sqrt((np.array([first**2, weaker]) - (costs - entry_cost)).clip(0))
-    return {j: both[:, sources == j].max(axis=1) for j in [*shortlist, *inputs]}, chosen
+    return {j: both[:, sources == j].max(axis=1) for j in [*shortlist, *inputs]}, kept
+
+
+def _sharpened(
+    design: Design,
+    regression: Regression,
+    given: np.ndarray,
+    point: Point,
+    chosen: dict[Term, float],
+    exact: dict[Term, float],
+) -> list[Term]:
+    """Replace a source's chosen terms by its `exact` one, if that is better after their costs.
+
+    Fading counts of opposite signs can mimic one lag so well that a stepwise search never adds it.
+    """
+    best = 2 * point.log_posterior - sum(chosen.values())
+    for term, cost in exact.items():
+        rival = {each: chosen[each] for each in chosen if each.source != term.source}
+        if len(rival) == len(chosen) or (rival := rival | {term: cost}).keys() == chosen.keys():
+            continue
+        columns = np.vstack([given, *(EDGE_SPREAD * design.column(each) for each in rival)])
+        fit = regression.fit(columns, np.ones(len(columns), bool), np.zeros(len(columns)))
+        if (value := 2 * fit.log_posterior - sum(rival.values())) > best:
+            chosen, best = rival, value
+    return list(chosen)
 
 
 def _z_scores(

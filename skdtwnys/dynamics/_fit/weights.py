@@ -15,7 +15,7 @@ from skdtwnys.dynamics._constants import (
     SLOW_SHAPES,
 )
 from skdtwnys.dynamics._fit.design import Design, Term
-from skdtwnys.dynamics._fit.logistic import Point, sigmoid
+from skdtwnys.dynamics._fit.logistic import Point, Regression, sigmoid
 from skdtwnys.dynamics._model import ALL_SENSORS, Model, make_history
 from skdtwnys.dynamics._responses import LONGEST_RESPONSE, history_responses, input_rise
 
@@ -61,6 +61,9 @@ def fit_weights(
         # Every explanation has an offset and a state's weight, so they are not counted.
         n_parameters = np.count_nonzero(point.weights[2:])
         bic[target] = cost * n_parameters - 2 * point.log_posterior
+        is_shared = np.r_[[False] * len(baseline), True, [t.source == ALL_SENSORS for t in terms]]
+        same_step = design.same_step_columns(target, edges[target])
+        point = _without_stand_ins(regression, columns, costs, point, is_shared, same_step)
         if not (is_edge.any() or len(design.rhythms_of(target))):
             point = min(regression.at(columns, zeros), point, key=lambda p: _bic(p, cost))
         sizes = np.cumsum([2, len(baseline) // 2 - 1, len(baseline) // 2 - 1, 1])
@@ -82,6 +85,28 @@ def fit_weights(
         advance(1)
     model = model._replace(history=make_history(history), rhythms=rhythms)
     return Weighted(model, bic, effects, neutral)
+
+
+def _without_stand_ins(
+    regression: Regression,
+    columns: np.ndarray,
+    costs: np.ndarray,
+    point: Point,
+    is_shared: np.ndarray,
+    same_step: np.ndarray,
+) -> Point:
+    """Drop the terms over all sensors that only foretell what the drivers do in the same step.
+
+    They count the drivers' own events too, and so would take the effect away from their edges.
+    """
+    if not (len(same_step) and point.weights[is_shared].any()):
+        return point
+    wider, extra = np.vstack([columns, EDGE_SPREAD * same_step]), (0, len(same_step))
+    given = regression.select(wider, np.pad(costs, extra), np.pad(point.weights, extra))[0]
+    is_idle = is_shared & (given.weights[: len(columns)] == 0)
+    if not point.weights[is_idle].any():
+        return point
+    return regression.select(columns, np.where(is_idle, np.inf, costs), np.zeros(len(columns)))[0]
 
 
 def _neutral_drive(design: Design, target: int, drive: np.ndarray) -> float:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skdtwnys._progress import Advance
+from skdtwnys.dynamics._constants import LEAST_AGREEMENT
 from skdtwnys.dynamics._data.moments import Moments
 from skdtwnys.dynamics._filters.link import match_rates
 from skdtwnys.dynamics._fit.network.factors import with_new_factor, without_weak_factors
@@ -89,7 +90,20 @@ def fit_whittle(
     *_, last = _ascend(moments, removed, alpha, thresholds, _STARTS[0], advance)
     is_edge = last.states.A != 0
     others = fit.evidence.clip(max=edge_threshold(n, alpha))
-    yield last._replace(evidence=np.where(is_edge, last.evidence, others))
+    evidence, is_unsure = np.where(is_edge, last.evidence, others), _unsure(is_edge, votes)
+    evidence[is_unsure] = edge_threshold(n, alpha) * (1 - 1 / (1 + votes * evidence)[is_unsure])
+    yield last._replace(evidence=evidence, is_unsure=is_unsure)
+
+
+def _unsure(is_edge: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Where the starts often disagree, trust only the edges that all of them found.
+
+    Many networks then fit about equally well, as when one slow mode moves all states together. A
+    z-score is given the other edges, so it stays high for a sensor that stands in for another.
+    """
+    is_edge = off_diagonal(is_edge)
+    are_agreed = votes[is_edge].sum() >= LEAST_AGREEMENT * len(_STARTS) * is_edge.sum()
+    return is_edge & (votes < len(_STARTS)) & ~are_agreed
 
 
 def _ascend(
