@@ -182,6 +182,16 @@ def networks(options):
         row(n, steps, shared, seeds, *decimals([error, np.max(results, 0)[0], precision, f1], 3))
 
 
+def slow(options):
+    header("sensors", "seeds", "edges listed", "false edges", "most false edges", "precision")
+    for n, seeds in ((10, 16), (20, 8)):
+        logs = (sensor_logs.slow_network(seed, 20_000, n) for seed in range(400, 400 + seeds))
+        are_false = [A[edge_mask(fit(Q))] == 0 for Q, A in logs]
+        listed, false = (np.array(list(map(count, are_false))) for count in (len, sum))
+        means = decimals([listed.mean(), false.mean()], 1)
+        row(n, seeds, *means, false.max(), f"{1 - false.sum() / listed.sum():.2f}")
+
+
 def markov_chain(Q, split):
     """Each sensor from its own previous value, with half an event added either way."""
     before, after = Q[: split - 1], Q[1:split]
@@ -276,7 +286,8 @@ def speed(options):
 
 
 if __name__ == "__main__":
-    parts = (graphs, generated, null, faults, stability, networks, predictions, thousand, speed)
+    parts = (graphs, generated, null, faults, stability, networks, slow, predictions)
+    parts += (thousand, speed)
     by_name = {part.__name__: part for part in parts}
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(by_name), help=", ".join(by_name))

@@ -160,6 +160,17 @@ def drifting_network(seed, steps, n, deviation=1.0, memory=0.999, shared=False):
     return (rng.random((steps, n)) < chances).astype(np.uint8), A
 
 
+def slow_network(seed, steps, n, radius=0.99):
+    """A hidden network in which one mode lasts so long that it moves all states together."""
+    rng, A = np.random.default_rng(seed), make_binary_dynamics(1, n, random_state=seed)[1]
+    A *= radius / np.abs(np.linalg.eigvals(A)).max()
+    states = rng.normal(size=(steps + 1000, n))
+    for t in range(1, len(states)):
+        states[t] += A @ states[t - 1]
+    odds = 2 * states[1000:] / states[1000:].std() + rng.uniform(-4.5, -3, n)
+    return (rng.random((steps, n)) < expit(odds)).astype(np.uint8), A
+
+
 def shared_causes(seed, steps, n):
     """Sensors that move together, and have no effect on each other."""
     rng, hours = np.random.default_rng(seed), np.arange(steps)[:, None]

@@ -5,7 +5,15 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sensor_logs import cascades, delayed_pair, edge_mask, shared_causes, spiking, with_faults
+from sensor_logs import (
+    cascades,
+    delayed_pair,
+    edge_mask,
+    shared_causes,
+    slow_network,
+    spiking,
+    with_faults,
+)
 from sklearn.metrics import average_precision_score, f1_score
 
 from skdtwnys import BinaryLinearDynamics
@@ -113,6 +121,16 @@ def test_a_log_with_both_mechanisms():
     assert f1(TRUE_A, model) > 0.8
     alone = f1(truth, BinaryLinearDynamics().fit(alarms))
     assert f1_score(off_diagonal(truth), off_diagonal(edge_mask(model)[20:, 20:])) > alone - 0.1
+
+
+@pytest.mark.parametrize("seed", [302, 311])  # a mode that turns, and one that does not
+def test_a_slow_mode_is_kept_and_makes_few_false_edges(seed):
+    Q, A = slow_network(seed, 20_000, 10)
+    model = BinaryLinearDynamics().fit(Q)
+    listed = edge_mask(model)
+    assert np.count_nonzero(A[listed] == 0) <= 2
+    assert abs(model.eigenvalues_[0]) == pytest.approx(0.99, abs=0.01)
+    assert model.evidence_[listed].min(initial=np.inf) > model.evidence_[~listed].max()
 
 
 @pytest.fixture(scope="module")

@@ -151,6 +151,15 @@ def test_a_fast_rhythm_is_not_mistaken_for_its_alias(period):
 def test_a_chain_is_found_however_rare_its_events(gap, lags, chance, n_own):
     model = BinaryLinearDynamics().fit(rare_chain(0, gap, lags, chance, n_own))
     assert_array_equal(edge_mask(model), np.eye(4, k=-1))
+    assert_allclose(model.edges()["delay"], lags[0], atol=0.1)
+
+
+@pytest.mark.parametrize("gap", [100, 10**4])
+@pytest.mark.parametrize(("lags", "n_own"), [([0, 1], 0), ([0, 0, 1], 90), ([0, 3], 90)])
+def test_effects_within_the_step_leave_a_chain_as_it_is(gap, lags, n_own):
+    model = BinaryLinearDynamics().fit(rare_chain(3, gap, lags, 0.8, n_own))
+    assert_array_equal(edge_mask(model), np.eye(4, k=-1))
+    assert_allclose(model.edges()["effect"], 0.8 * np.mean(np.array(lags) > 0), atol=0.1)
 
 
 @pytest.mark.parametrize("chance", [0.6, 1.0])

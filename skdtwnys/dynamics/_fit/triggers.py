@@ -4,6 +4,8 @@ A source is tested twice, each time given the target's own past, its rhythms and
 The second test is also given how active the other sensors are before and after each step, which a
 shared cause would move, and what the target's drivers do in the step itself. Neither test is enough
 alone, as the second is given the target's own effects too. So the weaker one counts.
+
+If some sensors move against the target, a third test is given their activity apart from the rest.
 """
 
 from itertools import compress
@@ -39,7 +41,7 @@ _LAG_WINDOWS = ((1, 2), (2, 5), (5, 12), (12, 32))  # of the linear regression t
 
 
 class Triggers(NamedTuple):
-    z_scores: np.ndarray  # (sensors, sensors + inputs), the weaker test's
+    z_scores: np.ndarray  # (sensors, sensors + inputs), of the weaker of the first two tests
     evidence: np.ndarray  # the same shape; above the threshold for edges alone
     terms: list[list[Term]]  # for each target, those of its edges and its own exact delays
 
@@ -48,40 +50,47 @@ def find_triggers(design: Design, moments: Moments, alpha: float, advance: Advan
     n, linear = design.n_sensors, _linear_z_scores(moments)
     threshold, peaks = edge_threshold(n, alpha), _peaks(moments, _LAG_WINDOWS[-1][0])[1]
     linear = np.maximum(linear, peaks * (peaks > threshold))
-    first, weaker = tests = np.zeros((2, n, n + design.n_inputs))
+    first, weaker, weakest = tests = np.zeros((3, n, n + design.n_inputs))
     chosen, in_order, sharp_lags = [], _in_order(moments), _sharp_lags(moments, threshold)
+    opposed = _opposed(moments, threshold)
     for target in range(n):
         ranked = np.argsort(-linear[target], kind="stable")
         size = np.clip(np.count_nonzero(linear[target] > threshold), *SHORTLIST)
         shortlist = ranked[ranked != target][:size].tolist()
-        timing = in_order[target], sharp_lags[target]
+        timing = in_order[target], opposed[target], sharp_lags[target]
         z_scores, terms = _test(design, target, shortlist, *timing, min(ENTRY_COST, threshold**2))
         tests[:, target, :n] = np.minimum(linear[target], NULL_MEDIAN)
-        for source, both in z_scores.items():
-            tests[:, target, source] = both
+        for source, scores in z_scores.items():
+            tests[:, target, source] = scores
         tests[:, target, target] = 0
         chosen.append(terms)
         advance(1)
     # Efron's empirical null: where most pairs look linked, the model misses something common.
     bulk = np.median(np.r_[first[:, :n].ravel(), np.zeros(THRESHOLD_SENSORS)]) / NULL_MEDIAN
-    is_edge = weaker > threshold * np.r_[[max(bulk, 1)] * n, [1] * design.n_inputs]
-    is_edge[:, :n] &= weaker[:, :n].max() > alpha * clear_threshold(n)  # or all may be chance
+    is_edge = weakest > threshold * np.r_[[max(bulk, 1)] * n, [1] * design.n_inputs]
+    is_edge[:, :n] &= weakest[:, :n].max() > alpha * clear_threshold(n)  # or all may be chance
     for target, terms in enumerate(chosen):
         terms[:] = [term for term in terms if term.source == target or is_edge[target, term.source]]
         is_edge[target] &= np.isin(np.arange(is_edge.shape[1]), [term.source for term in terms])
     # Much of a quick effect falls in the step of its cause, so coinciding is evidence too.
     same_step = first.copy()
-    same_step[:, :n] = _same_step_z_scores(moments)
-    support = np.cbrt((1 + first) * (1 + weaker) * (1 + same_step)) - 1
+    same_step[:, :n] = np.abs(off_diagonal(moments.correlations[0])) / _chance_correlations(moments)
+    support = np.cbrt((1 + first) * (1 + weakest) * (1 + same_step)) - 1
     evidence = np.where(is_edge, threshold + support, threshold * support / (threshold + support))
     return Triggers(weaker, evidence, chosen)
 
 
-def _same_step_z_scores(moments: Moments) -> np.ndarray:
+def _chance_correlations(moments: Moments) -> np.ndarray:
     """Sensors with long memories coincide more by chance, as Bartlett's formula tells."""
     own = np.einsum("kii->ki", moments.correlations)[1:]
-    variances = (1 + 2 * own.T @ own).clip(1) / moments.pairs[0].clip(1)
-    return np.abs(off_diagonal(moments.correlations[0])) / np.sqrt(variances)
+    return np.sqrt((1 + 2 * own.T @ own).clip(1) / moments.pairs[0].clip(1))
+
+
+def _opposed(moments: Moments, threshold: float) -> np.ndarray:
+    """Tell for each pair whether one is quiet both long before and long after the other fires."""
+    late = moments.correlations[_LAG_WINDOWS[-1][0] :]
+    z_scores = off_diagonal(late.sum(axis=0)) / _chance_correlations(moments)
+    return np.maximum(z_scores, z_scores.T) < -threshold * np.sqrt(len(late))
 
 
 def _coincidences(moments: Moments, lag: int) -> np.ndarray:
@@ -145,10 +154,11 @@ def _test(
     target: int,
     shortlist: list[int],
     in_order: np.ndarray,
+    opposed: np.ndarray,
     sharp_lags: np.ndarray,
     entry_cost: float,
 ) -> tuple[dict[int, np.ndarray], list[Term]]:
-    """Return each source's z-scores, in the first test and the weaker, and the chosen terms."""
+    """Return each source's z-scores, after one, two and three tests, and the chosen terms."""
     regression, n = design.regression(target), design.n_sensors
     inputs = range(n, n + design.n_inputs)
     given = design.baseline(target) + [design.column(Term(target, s)) for s in design.own_shapes]
@@ -160,9 +170,9 @@ def _test(
     # A sensor that keeps to one side of the target is no sign of a shared cause. Among rare events
     # it would give away the target's very step, and leave a true source nothing to explain.
     around = (others - design.values[:n][in_order].sum(axis=0)).clip(0)
-    means = [design.window_means(around if size > 1 else others, size) for size in SHARED_WINDOWS]
-    shared = [np.log(mean + floor) for mean in means]
-    given = [column - column.mean() for column in shared] + given
+    shared = _log_means(design, others, SHARED_WINDOWS[:1], floor)
+    shared += _log_means(design, around, SHARED_WINDOWS[1:], floor)
+    given = shared + given
     costs = np.r_[np.zeros(len(given)), np.full(len(terms), entry_cost)]
     costs[: len(shared)] = np.inf
     columns = np.array(given + [design.column(term) for term in terms])
@@ -183,18 +193,37 @@ def _test(
     rivals = {term: entry_cost + float(_delay_cost(term.shape.delay)) for term in sharp}
     kept = _sharpened(design, regression, columns[len(shared) : len(given)], point, chosen, rivals)
 
+    def retested(*controls: np.ndarray) -> np.ndarray:
+        """Return the squared z-scores of the weaker test, with these further columns on offer."""
+        wider = np.vstack([columns, *controls])
+        extra = 0, len(wider) - len(columns)
+        owners = np.pad(sources, extra, constant_values=-1)
+        fit = regression.select(
+            wider, np.pad(costs, extra, constant_values=entry_cost), np.pad(point.weights, extra)
+        )
+        second = _z_scores(regression, wider, owners, *fit, design.recording.is_thinned)
+        second = np.where(sources >= n, first, second[: len(first)])  # an input is a shared cause
+        return np.minimum(first**2, second**2) * (first * second > 0)
+
+    costs[: len(shared)] = 0
     # A driver may act within the step, and whatever foretells that driver would get the credit.
     same_step = EDGE_SPREAD * design.same_step_columns(target, kept)
-    costs[: len(shared)], extra = 0, (0, len(same_step))
-    columns, owners = np.vstack([columns, same_step]), np.pad(sources, extra, constant_values=-1)
-    point, quadratic = regression.select(
-        columns, np.pad(costs, extra, constant_values=entry_cost), np.pad(point.weights, extra)
-    )
-    second = _z_scores(regression, columns, owners, point, quadratic, design.recording.is_thinned)
-    second = np.where(sources >= n, first, second[: len(first)])  # an input is a shared cause
-    weaker = np.minimum(first**2, second**2) * (first * second > 0)
-    both = np.sqrt((np.array([first**2, weaker]) - (costs - entry_cost)).clip(0))
-    return {j: both[:, sources == j].max(axis=1) for j in [*shortlist, *inputs]}, kept
+    weaker = weakest = retested(same_step)
+    if opposed.any():  # in one sum, what a shared cause does to the two camps would cancel
+        against = design.values[:n][opposed & ~in_order].sum(axis=0)
+        camps = _log_means(design, against, SHARED_WINDOWS[1:], floor)
+        camps += _log_means(design, (around - against).clip(0), SHARED_WINDOWS[1:], floor)
+        weakest = np.minimum(weaker, retested(same_step, EDGE_SPREAD * np.array(camps)))
+    tests = np.sqrt((np.array([first**2, weaker, weakest]) - (costs - entry_cost)).clip(0))
+    return {j: tests[:, sources == j].max(axis=1) for j in [*shortlist, *inputs]}, kept
+
+
+def _log_means(
+    design: Design, counts: np.ndarray, sizes: tuple[int, ...], floor: float
+) -> list[np.ndarray]:
+    """Return the centred logs of the mean count in windows around each step."""
+    logs = (np.log(design.window_means(counts, size) + floor) for size in sizes)
+    return [column - column.mean() for column in logs]
 
 
 def _sharpened(

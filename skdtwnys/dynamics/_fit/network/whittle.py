@@ -91,6 +91,7 @@ def fit_whittle(
     is_edge = last.states.A != 0
     others = fit.evidence.clip(max=edge_threshold(n, alpha))
     evidence, is_unsure = np.where(is_edge, last.evidence, others), _unsure(is_edge, votes)
+    # They rank below the edges, and above most other pairs.
     evidence[is_unsure] = edge_threshold(n, alpha) * (1 - 1 / (1 + votes * evidence)[is_unsure])
     yield last._replace(evidence=evidence, is_unsure=is_unsure)
 
