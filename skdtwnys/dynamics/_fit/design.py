@@ -84,9 +84,16 @@ class Design:
         return [np.ones_like(self.activity), self.state_odds[target], *waves.real, *-waves.imag]
 
     def same_step_columns(self, target: int, terms: list[Term]) -> np.ndarray:
-        """Return the values of the other sensors among the terms' sources, in the step itself."""
+        """Return the innovations of the other sensors among the terms' sources, in the step itself.
+
+        The plain value of a sensor that stays on would take the place of its lagged terms.
+        """
         sources = sorted({term.source for term in terms} - {target})
-        return self.values[[j for j in sources if j < self.n_sensors]]
+        values = self.values[[j for j in sources if j < self.n_sensors]]
+        weights, last = self.recording.weights, np.roll(values, 1, axis=1)
+        last -= (last @ weights / weights.sum())[:, None]
+        slopes = (values * last) @ weights / (last**2 @ weights).clip(1e-12)
+        return values - slopes.astype(np.float32)[:, None] * last
 
     def column(self, term: Term) -> np.ndarray:
         if term in self._cache:

@@ -95,7 +95,7 @@ def _without_stand_ins(
     is_shared: np.ndarray,
     same_step: np.ndarray,
 ) -> Point:
-    """Drop the terms over all sensors that only foretell what the drivers do in the same step.
+    """Drop the terms over all sensors if they only foretell what the drivers do in the same step.
 
     They count the drivers' own events too, and so would take the effect away from their edges.
     """
@@ -103,10 +103,9 @@ def _without_stand_ins(
         return point
     wider, extra = np.vstack([columns, EDGE_SPREAD * same_step]), (0, len(same_step))
     given = regression.select(wider, np.pad(costs, extra), np.pad(point.weights, extra))[0]
-    is_idle = is_shared & (given.weights[: len(columns)] == 0)
-    if not point.weights[is_idle].any():
+    if given.weights[: len(columns)][is_shared].any():
         return point
-    return regression.select(columns, np.where(is_idle, np.inf, costs), np.zeros(len(columns)))[0]
+    return regression.select(columns, np.where(is_shared, np.inf, costs), np.zeros(len(columns)))[0]
 
 
 def _neutral_drive(design: Design, target: int, drive: np.ndarray) -> float:

@@ -21,8 +21,6 @@ from skdtwnys.dynamics._states import States
 
 _DENSE_UP_TO = 64  # sensors; SciPy takes longer to set up a sparse product than BLAS to finish one
 
-Matrix = np.ndarray | sparse.csr_array
-
 
 class Scores(NamedTuple):
     """Gradients of the log-likelihood of one step, and what their covariance is made from."""
@@ -38,7 +36,7 @@ def frequencies(n_lags: int) -> np.ndarray:
     return np.exp(-1j * np.pi * (np.arange(n_lags + 1) + 0.5) / (n_lags + 1))
 
 
-def for_products(matrix: np.ndarray) -> Matrix:
+def for_products(matrix: np.ndarray) -> np.ndarray | sparse.csr_array:
     """Return a matrix with few non-zeros in the form that multiplies fastest."""
     return matrix if len(matrix) <= _DENSE_UP_TO else sparse.csr_array(matrix)
 
