@@ -11,7 +11,7 @@ from skdtwnys.neighbors import (
     DTWNeighborsTransformer,
 )
 
-__version__ = "0.7.0"
+__version__ = "0.8.0"
 
 __all__ = [
     "BinaryLinearDynamics",

@@ -127,7 +127,7 @@ class FittedDynamics(Estimator):
         matrix, sequence_ids, repeats, _, dates = table
         recording = make_recording(matrix, self._threshold, sequence_ids, inputs, repeats)
         if dates is not None:
-            clock.check_time_order(dates, recording.rows, recording.remaining)
+            clock.check_times(dates, recording.rows, recording.remaining)
         if dates is None or self._first_date is None or not self.bin_seconds_:
             return recording
         return replace(recording, dates=(dates - self._first_date) / self.bin_seconds_)

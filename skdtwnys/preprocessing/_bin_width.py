@@ -14,6 +14,8 @@ _MOST_SENSORS = 100  # the busiest ones; the work grows with their square
 _MOST_BETWEEN = 500  # events between a cause and its effect
 _GRID = 2 ** (np.arange(161) / 4)  # delays, in units of the shortest gap between events
 _N_BLOCKS, _LEVEL = 64, 0.002  # the level is for each of about ten distinct scales of delay
+_SHORT_SHARE = 0.1  # of the clear pairs; the very shortest of many may be so by chance
+_MOST_FINER = 4  # than the typical delay, which must stay well within a model's reach
 _DURATIONS = [
     *(
         f"{k * 10**power}{unit}"
@@ -34,7 +36,7 @@ def suggest_bin_width(
     by: Any = None,
     time_format: str | None = None,
 ) -> float | str:
-    """Return a round `bin_width` at which a typical effect comes one to three bins late.
+    """Return a round `bin_width` at which the quickest effects come one to three bins late.
 
     It looks for pairs of sensors in which one follows the other sooner than the other way round.
     A shared cause or rhythm does not do that. The width is never finer than the log's own clock.
@@ -68,7 +70,7 @@ def suggest_bin_width(
     times = (given - given.min()) / (np.timedelta64(1, "ns") if is_clock else 1)
     gaps = np.diff(np.unique(times))
     tick = gaps[gaps > 1e-12 * times.max()].min()
-    wanted = _typical_delay(times / tick, sensors, runs) * tick
+    wanted = _short_delay(times / tick, sensors, runs) * tick
     if is_clock:
         widths = {f"{round(tick)}ns": tick} | {name: nanoseconds(name) for name in _DURATIONS}
         return _roundest(widths, wanted, tick)
@@ -84,8 +86,8 @@ def _roundest(widths: dict[Any, float], wanted: float, tick: float) -> Any:
     return list(widths)[np.flatnonzero(is_even & (sizes <= max(wanted / tick, 1.001)))[-1]]
 
 
-def _typical_delay(times: np.ndarray, sensors: np.ndarray, runs: np.ndarray) -> float:
-    """Return the delay within which half of a pair's excess falls: the median over clear pairs."""
+def _short_delay(times: np.ndarray, sensors: np.ndarray, runs: np.ndarray) -> float:
+    """A pair's delay holds half of its excess. Return one of the shortest among clear pairs."""
     ranks = np.argsort(np.argsort(-np.bincount(sensors), kind="stable"))[sensors]
     events = np.unique(np.c_[runs, times, ranks][ranks < _MOST_SENSORS], axis=0)
     n = min(ranks.max() + 1, _MOST_SENSORS)
@@ -109,7 +111,10 @@ def _typical_delay(times: np.ndarray, sensors: np.ndarray, runs: np.ndarray) -> 
     excess, z_scores = excess[clear], z_scores[clear]
     peaks = np.take_along_axis(excess, z_scores.argmax(axis=1)[:, None], axis=1)
     delays, weights = _GRID[(excess >= peaks / 2).argmax(axis=1)], z_scores.max(axis=1) ** 2
-    return float(np.quantile(delays, 0.5, weights=weights, method="inverted_cdf"))
+    # An effect within the bin of its cause is blamed on that cause's own cause.
+    short = np.quantile(delays, _SHORT_SHARE, method="inverted_cdf")
+    typical = np.quantile(delays, 0.5, weights=weights, method="inverted_cdf")
+    return float(np.clip(short, typical / _MOST_FINER, typical))
 
 
 @jit

@@ -9,6 +9,8 @@ from skdtwnys._tables.columns import as_list
 from skdtwnys.preprocessing._bins import nanoseconds
 
 _SHORTEST_MONTH = 28 * 86400  # months and years have no one length
+_MOST_SKIPS = 0.25  # share of the rows; weekends, and a fold of cross-validation, skip fewer
+_FEWEST_STEPS = 20  # that can show such a share
 
 
 def read_clock(index: Any) -> tuple[float | None, np.ndarray | None]:
@@ -32,14 +34,27 @@ def in_seconds(times: np.ndarray) -> np.ndarray:
     return (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
 
 
-def check_time_order(dates: np.ndarray, rows: np.ndarray, remaining: np.ndarray) -> None:
+def check_times(dates: np.ndarray, rows: np.ndarray, remaining: np.ndarray) -> None:
     """`rows` lists each run's rows in turn, and `remaining` is 0 at the last of each."""
-    backwards = (np.diff(dates[rows]) < 0) & (remaining[:-1] > 0)
+    steps = np.diff(dates[rows]) * (remaining[:-1] > 0)
+    backwards = steps < 0
     if backwards.any():
         raise ValueError(
             f"X's index goes back in time at row {rows[backwards.argmax() + 1]}. If the rows are "
             "shuffled, use X.sort_index(). If a new run begins there, pass the runs as a list. If "
             "it is a clock change, use X.tz_localize(zone, ambiguous='infer')."
+        )
+    moves = steps[steps > 0]
+    if len(moves) < _FEWEST_STEPS:
+        return
+    skips = steps > 1.5 * np.quantile(moves, 0.05)  # the shortest step, but for a few strays
+    if skips.sum() > _MOST_SKIPS * len(moves):
+        raise ValueError(
+            f"X's index skips time in {skips.sum() / len(moves):.0%} of its rows, first at row "
+            f"{rows[skips.argmax() + 1]}, but each row counts as one step. If nothing happened in "
+            "the missing steps, use X.asfreq(width, fill_value=0), or make X with bin_events. If "
+            "they were not observed, use X.asfreq(width). To take the rows as they are, drop the "
+            "index."
         )
 
 

@@ -49,7 +49,8 @@ def _in_order(row: Any, names: list[str]) -> Any:
     lacking, unknown = [name for name in names if name not in places], places.keys() - set(names)
     if lacking or len(labels) > len(names):
         raise ValueError(
-            f"row needs one value for each of the model's columns. It lacks {lacking[:5]}, and has "
-            f"the unknown {sorted(unknown, key=str)[:5]}."
+            "row needs one value for each of the model's columns."
+            + f" It lacks {lacking[:5]}." * bool(lacking)
+            + f" It has the unknown {sorted(unknown, key=str)[:5]}." * bool(unknown)
         )
     return values[..., [places[name] for name in names]]
