@@ -1,5 +1,6 @@
 """Fast DTW similarity search and on/off sensor dynamics for scikit-learn."""
 
+from skdtwnys import distances as distances
 from skdtwnys._saving.names import rebuild as rebuild  # saved files call it
 from skdtwnys.cluster import DTWKMeans
 from skdtwnys.dynamics import BinaryLinearDynamics
