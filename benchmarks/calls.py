@@ -144,8 +144,9 @@ def every_call(peers, options):
     tables = [calls(n) for n in SIZES]
     header("call", *COLUMNS)
     for name in options.calls or tables[0]:
-        tables[0][name][0](), tables[1][name][0]()  # they may compile
-        times = [seconds(table[name][0], budget=0.2) for table in tables]
+        for table in tables:  # a first call may compile, or wait for fresh pages of memory
+            table[name][0]()
+        times = [seconds(table[name][0]) for table in tables]
         gains = ["", ""]
         for at in range(2 if len(tables[0][name]) > 1 else 0):
             peer, theirs = peers.fastest(*tables[at][name][1:], budget=0.3)

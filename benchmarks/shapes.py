@@ -12,6 +12,7 @@ def uneven(n, seed=0):
 
 
 def against_peers(peers):
+    DTWNeighbors().fit(walks(2000, 9)).kneighbors(walks(9, 9))  # loads the compiled code
     header("shape", "series", "queries", "k", "pairwise_dtw", "kneighbors", "fit and kneighbors")
     shapes = [
         ("length 8", lambda n, seed: walks(n, 8, seed=seed), (10, 1000, 10_000)),
