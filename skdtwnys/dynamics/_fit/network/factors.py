@@ -11,7 +11,7 @@ MAX_FACTORS = 4
 
 def _noise_precisions(scores: Scores) -> np.ndarray:
     """The diagonal of K, as (frequencies, sensors)."""
-    return np.einsum("mii->mi", scores.gram).real[:, : len(scores.W)].astype(float)
+    return scores.squared_lengths[:, : len(scores.W)]
 
 
 def without_weak_factors(model: States, scores: Scores, n_steps: float) -> States:

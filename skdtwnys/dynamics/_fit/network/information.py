@@ -5,17 +5,24 @@ from scipy import sparse
 
 from skdtwnys._jit import jit
 
+_FAST = {"contract", "reassoc"}
 _EXACT_UP_TO = 1500  # parameters
 _NEGLIGIBLE_COUPLING = 0.003
 _MAX_COUPLINGS = 20_000_000
 
 
-@jit(fastmath={"contract"}, inline="always")
+@jit(inner=True, fastmath=_FAST, _nrt=False)
 def coupling(gram: np.ndarray, a: int, c: int, other_a: int, other_c: int) -> float:
-    """One frequency's share of the information between two parameters."""
-    straight = gram[a, other_a] * np.conj(gram[c, other_c])
-    crossed = gram[a, other_c] * np.conj(gram[c, other_a])
-    return (straight + crossed).real
+    """The information between two parameters.
+
+    `gram` is viewed as real numbers, which turns Re Σ x conj(y) into a dot product.
+    """
+    a, c, other_a, other_c = np.uintp(a), np.uintp(c), np.uintp(other_a), np.uintp(other_c)
+    total = np.float32(0)
+    for k in range(gram.shape[2]):
+        straight = gram[a, other_a, k] * gram[c, other_c, k]
+        total += straight + gram[a, other_c, k] * gram[c, other_a, k]
+    return 2 * total / gram.shape[2]
 
 
 def information(gram: np.ndarray, a: np.ndarray, c: np.ndarray) -> sparse.csr_array:
@@ -23,6 +30,7 @@ def information(gram: np.ndarray, a: np.ndarray, c: np.ndarray) -> sparse.csr_ar
 
     Among thousands of parameters, most pairs hardly interact; those entries are left out.
     """
+    gram = gram.view(np.float32)
     closeness = _closeness(gram)
     cutoff = _NEGLIGIBLE_COUPLING if len(a) > _EXACT_UP_TO else 0.0
     partners = np.empty(min(_MAX_COUPLINGS, len(a) * (len(a) + 1) // 2), np.int32)
@@ -35,20 +43,11 @@ def information(gram: np.ndarray, a: np.ndarray, c: np.ndarray) -> sparse.csr_ar
     return lower + lower.T
 
 
-@jit(fastmath={"contract"})
 def _closeness(gram: np.ndarray) -> np.ndarray:
     """The cosine between each two columns, as a root mean square over frequencies."""
-    size = gram.shape[1]
-    squares = np.zeros((size, size), np.float32)
-    for i in range(size):
-        for m in range(len(gram)):
-            for j in range(size):
-                squares[i, j] += gram[m, i, j].real ** 2 + gram[m, i, j].imag ** 2
-    scale = (np.diag(squares) + np.float32(1e-30)) ** np.float32(-0.25)
-    for i in range(size):
-        for j in range(size):
-            squares[i, j] = np.sqrt(squares[i, j]) * scale[i] * scale[j]
-    return squares
+    squares = np.einsum("ijk,ijk->ij", gram, gram)
+    scale = (np.diag(squares) + 1e-30) ** -0.25
+    return np.sqrt(squares) * np.outer(scale, scale)
 
 
 @jit
@@ -73,17 +72,15 @@ def _find_couplings(
     return True
 
 
-@jit(fastmath={"contract"})
+@jit
 def _couplings(
     gram: np.ndarray, a: np.ndarray, c: np.ndarray, offsets: np.ndarray, partners: np.ndarray
 ) -> np.ndarray:
     """Evaluate the listed entries, with the diagonal halved."""
-    values = np.zeros(len(partners))
+    values = np.empty(len(partners))
     for p in range(len(a)):
-        for m in range(len(gram)):
-            at_frequency = gram[m]
-            for entry in range(offsets[p], offsets[p + 1]):
-                q = partners[entry]
-                values[entry] += coupling(at_frequency, a[p], c[p], a[q], c[q])
+        for entry in range(offsets[p], offsets[p + 1]):
+            q = partners[entry]
+            values[entry] = coupling(gram, a[p], c[p], a[q], c[q])
         values[offsets[p + 1] - 1] /= 2
-    return values / len(gram)
+    return values

@@ -56,7 +56,7 @@ def linearise(
         scores,
         gains=coefficients[0] / np.sqrt(variances),
         inflation=_inflation(
-            scores.gram, _spectra(observed + removed) / (_spectra(linear) + noise)
+            scores.squared_lengths, _spectra(observed + removed) / (_spectra(linear) + noise)
         ),
     )
 
@@ -79,13 +79,13 @@ def _noise_spectra(
     return np.maximum(_spectra(autocovariances), _LEAST_NOISE)
 
 
-def _inflation(gram: np.ndarray, excess: np.ndarray) -> np.ndarray:
+def _inflation(squared_lengths: np.ndarray, excess: np.ndarray) -> np.ndarray:
     """Widen the errors of edges between sensors that have more power than the model explains.
 
     Otherwise two independent sensors, each with a memory that the model misses, look linked.
     """
     n = excess.shape[1]
-    lengths = np.einsum("mii->mi", gram).real.astype(float).clip(1e-30)
+    lengths = squared_lengths.clip(1e-30)
     targets, sources = lengths[:, :n], lengths[:, n : 2 * n]
     excess = excess.clip(0)
     variance_ratio = (targets * excess).T @ (sources * excess) / (targets.T @ sources)

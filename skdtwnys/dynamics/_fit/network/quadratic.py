@@ -13,6 +13,7 @@ def minimise_quadratic(
     J: sparse.csr_array, ridge: np.ndarray, g: np.ndarray, bounds: np.ndarray
 ) -> np.ndarray:
     """Minimise ½ dᵀ(J + diag(ridge))d - gᵀd over bounds[0] <= d <= bounds[1]."""
+    J.sort_indices()
     curvature = J.diagonal().clip(0) + ridge + 1e-12
     slope, step = g.copy(), np.zeros(len(g))
     for _ in range(_MAX_SWEEPS):
@@ -40,7 +41,12 @@ def _sweep(
         change = best - step[p]
         if change != 0:
             step[p] = best
-            for entry in range(offsets[p], offsets[p + 1]):
-                slope[indices[entry]] -= data[entry] * change
+            row, columns = data[offsets[p] : offsets[p + 1]], indices[offsets[p] : offsets[p + 1]]
+            if len(row) == len(slope):  # a full row can take vector instructions
+                for k in range(len(row)):
+                    slope[k] -= row[k] * change
+            else:
+                for k in range(len(row)):
+                    slope[np.uintp(columns[k])] -= row[k] * change
             largest = max(largest, curvature[p] * change**2)
     return largest

@@ -36,7 +36,7 @@ def select_edges(
     `score` and the prior's `precision` are laid out as in `row_columns`. They and the squared
     `thresholds` are per step, like the information.
     """
-    n = len(A)
+    n, gram = len(A), gram.view(np.float32)
     keep, strengths = np.zeros((n, n), bool), np.zeros((n, n))
     for i, (a, c) in enumerate(zip(*row_columns(n), strict=True)):
         drivers = np.flatnonzero(A[i])
@@ -70,13 +70,9 @@ def _add_best(
     `score` and `left` are the score and information that the chosen parameters do not explain.
     """
     size = len(score)
-    left = np.zeros(size)
-    for m in range(len(gram)):
-        for j in range(size):
-            left[j] += coupling(gram[m], a[j], c[j], a[j], c[j]) / len(gram)
-    floor = np.empty(size)
+    left, floor = np.empty(size), np.empty(size)
     for j in range(size):
-        left[j] = max(left[j], 0.0) + precision[j]
+        left[j] = max(coupling(gram, a[j], c[j], a[j], c[j]), 0.0) + precision[j]
         floor[j] = _LEAST_SHARE * left[j] + 1e-30
     factor, projected = np.zeros((len(chosen), size)), np.zeros(len(chosen))
     for k in range(len(chosen)):
@@ -88,9 +84,8 @@ def _add_best(
             if chosen[k] < 0:
                 return chosen[:k], factor[:k], projected[:k]
         p, row = chosen[k], factor[k]
-        for m in range(len(gram)):
-            for j in range(size):
-                row[j] += coupling(gram[m], a[p], c[p], a[j], c[j]) / len(gram)
+        for j in range(size):
+            row[j] = coupling(gram, a[p], c[p], a[j], c[j])
         for earlier in range(k):
             for j in range(size):
                 row[j] -= factor[earlier, p] * factor[earlier, j]
@@ -106,23 +101,32 @@ def _add_best(
     return chosen, factor, projected
 
 
+@jit
 def _drop_weakest(
     estimates: np.ndarray, covariance: np.ndarray, thresholds: np.ndarray
 ) -> np.ndarray:
     """Set the least significant estimate to zero and refit the rest, until all are significant.
 
-    Returns each one's squared multiple of its threshold, as it stood when last tested.
+    Returns each one's squared multiple of its threshold, as it stood when last tested. The
+    `estimates` and their `covariance` are used up.
     """
-    kept, strengths = np.ones(len(estimates), bool), np.empty(len(estimates))
-    while kept.any():
-        candidates = np.flatnonzero(kept)
-        needed = covariance.diagonal()[kept].clip(1e-300) * thresholds[kept] ** 2
-        strengths[kept] = estimates[kept] ** 2 / needed
-        p = candidates[strengths[kept].argmin()]
-        if strengths[p] >= 1:
+    size = len(estimates)
+    kept, strengths = np.ones(size, np.bool_), np.empty(size)
+    for _ in range(size):
+        p, weakest = -1, 1.0
+        for j in range(size):
+            if kept[j]:
+                needed = max(covariance[j, j], 1e-300) * thresholds[j] ** 2
+                strengths[j] = estimates[j] ** 2 / needed
+                if strengths[j] < weakest:
+                    p, weakest = j, strengths[j]
+        if p < 0:
             break
         kept[p] = False
-        regression = covariance[p] / covariance[p, p]
-        estimates = estimates - regression * estimates[p]
-        covariance = covariance - np.outer(regression, covariance[p])
+        for j in range(size):
+            if kept[j]:
+                slope = covariance[p, j] / covariance[p, p]
+                estimates[j] -= slope * estimates[p]
+                for k in range(size):
+                    covariance[j, k] -= slope * covariance[p, k]
     return strengths

@@ -28,7 +28,12 @@ class Scores(NamedTuple):
     A: np.ndarray  # (sensors, sensors)
     W: np.ndarray  # (sensors, sensors); moving W by a c' + c a' gains a' W c
     R: np.ndarray  # (sensors,)
-    gram: np.ndarray  # (frequencies, columns, columns)
+    gram: np.ndarray  # (columns, columns, frequencies)
+
+    @property
+    def squared_lengths(self) -> np.ndarray:
+        """Of the columns, as (frequencies, columns)."""
+        return np.einsum("iim->mi", self.gram).real.astype(float)
 
 
 def frequencies(n_lags: int) -> np.ndarray:
@@ -78,12 +83,8 @@ def whittle_scores(model: States, residuals: np.ndarray, noise: np.ndarray) -> S
     half_misfits = fourier_sum(residuals, zetas)
 
     size = 3 * n + loadings.shape[1]
-    scores = Scores(
-        np.zeros((n, n)),
-        np.zeros((n, n)),
-        np.zeros(n),
-        np.empty((len(zetas), size, size), np.complex64),
-    )
+    by_A, by_W, by_R = np.zeros((n, n)), np.zeros((n, n)), np.zeros(n)
+    gram = np.empty((size, len(zetas), size), np.complex64)
     for m, zeta in enumerate(zetas.tolist()):
         r = noise[m].astype(real)
         B = for_products(np.eye(n, dtype=real) - zeta * A)
@@ -95,13 +96,22 @@ def whittle_scores(model: States, residuals: np.ndarray, noise: np.ndarray) -> S
         weighted = KB @ misfit
         E = K @ (B @ _star(weighted))  # K B (misfit) B* K
         EB = _star(B_star @ E)
-        scores.A[:] += (zeta.conjugate() * (weighted - EB * r)).real / len(zetas)
-        scores.W[:] += E.real / len(zetas)
-        scores.R[:] += (B.conj() * EB).sum(axis=0).real / len(zetas)
+        by_A += (zeta.conjugate() * (weighted - EB * r)).real
+        by_W += E.real
+        by_R += (B.conj() * EB).sum(axis=0).real
         parts = (K, KB, BK, B_star @ KB, transfers[m], half_spectra[m], covariance, r)
-        _fill_gram(scores.gram[m], zeta, *parts)
-        _fill_loadings(scores.gram[m], loadings)
-    return scores
+        _fill_gram(gram, m, zeta, *parts)
+        if loadings.size:
+            _fill_loadings(gram[:, m], loadings)
+    return Scores(by_A / len(zetas), by_W / len(zetas), by_R / len(zetas), _frequencies_last(gram))
+
+
+def _frequencies_last(gram: np.ndarray) -> np.ndarray:
+    """Swap the last two axes in place, so that sums over frequencies read adjacent numbers."""
+    swapped = gram.reshape(len(gram), len(gram), -1)
+    for before, after in zip(gram, swapped, strict=True):
+        after[:] = before.T.copy()
+    return swapped
 
 
 def _transfers_and_half_spectra(
@@ -139,6 +149,7 @@ def _hermitian_inverse(matrix: np.ndarray) -> np.ndarray:
 @jit(fastmath={"contract"})
 def _fill_gram(
     gram: np.ndarray,
+    m: int,
     zeta: complex,
     K: np.ndarray,
     KB: np.ndarray,
@@ -155,7 +166,7 @@ def _fill_gram(
     """
     n = len(K)
     for i in range(n):
-        first, second, third = gram[i], gram[n + i], gram[2 * n + i]
+        first, second, third = gram[i, m], gram[n + i, m], gram[2 * n + i, m]
         for j in range(n):
             first[j] = K[i, j]
             first[n + j] = np.conj(zeta) * (np.conj(H[j, i]) - KB[i, j] * r[j])
