@@ -80,8 +80,8 @@ def test_recall_holds_across_shards_and_survives_a_lost_worker(client):
     X, Q = make_cbf(16_000, 64, random_state=0)[0], make_cbf(100, 64, random_state=1)[0]
     blocks = da.from_array(X.astype(np.float32), chunks=(8000, 64))
     search = DaskDTWNeighbors(10, random_state=0).fit(blocks)
-    is_calibrated = client.submit(lambda s: bool(s.index.calibration), search._shards[0].shard)
-    assert is_calibrated.result()
+    assert search.set_params(recall=0.999).is_exact_
+    assert not search.set_params(recall=0.99).is_exact_
     assert search.score(Q) >= 0.985
     before = search.kneighbors(Q)
     client.restart_workers(list(client.nthreads())[:1])

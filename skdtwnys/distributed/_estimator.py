@@ -19,6 +19,7 @@ from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._progress import Advance, progress
 from skdtwnys._saving.names import public
+from skdtwnys._search.approximate.calibration import Calibration
 from skdtwnys._search.index import Settings
 from skdtwnys._search.matches import Goal, Matches
 from skdtwnys._search.roster import Roster
@@ -160,9 +161,9 @@ class DaskDTWNeighbors(Search):
     def _roster(self) -> Roster:
         return self._whole_roster
 
-    def _is_calibrated(self) -> bool:
-        shards = self._shards
-        return any(e.summary.is_calibrated and has_distance(self, e.distance) for e in shards)
+    def _calibrations(self) -> list[Calibration]:
+        current = (each.summary for each in self._shards if has_distance(self, each.distance))
+        return [summary.calibration for summary in current if summary.calibration]
 
     def _adopt(self, held: list[_Held], roster: Roster) -> None:
         if not held:

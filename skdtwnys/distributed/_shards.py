@@ -8,6 +8,7 @@ import numpy as np
 from skdtwnys._engine.packed import astype, pack, take, unpack
 from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
+from skdtwnys._search.approximate.calibration import Calibration
 from skdtwnys._search.building import build_index
 from skdtwnys._search.changing import shrink_index
 from skdtwnys._search.index import Index, Settings
@@ -38,7 +39,7 @@ class Summary(NamedTuple):
     channels: int
     is_float32: bool
     recall: float
-    is_calibrated: bool
+    calibration: Calibration | None
     channel_names: list[str] | None
     table_width: int | None
 
@@ -79,7 +80,7 @@ def summarise(shard: Shard | None) -> Summary | None:
         series.channels,
         is_float32,
         index.recall,
-        index.calibration is not None,
+        index.calibration,
         shard.channel_names,
         shard.table_width,
     )

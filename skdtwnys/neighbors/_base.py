@@ -12,6 +12,7 @@ from skdtwnys._engine.packed import count, unpack
 from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._saving import Part
+from skdtwnys._search.approximate.calibration import Calibration
 from skdtwnys._search.building import build_index
 from skdtwnys._search.changing import grow_index, shrink_index
 from skdtwnys._search.index import Index, Settings
@@ -158,8 +159,9 @@ class NeighborsBase(NearestQueries):
     def _roster(self) -> Roster:
         return self._index.roster
 
-    def _is_calibrated(self) -> bool:
-        return self._index.calibration is not None and has_distance(self, self._fitted_distance)
+    def _calibrations(self) -> list[Calibration]:
+        calibration = self._index.calibration
+        return [calibration] if calibration and has_distance(self, self._fitted_distance) else []
 
     def _adopt(self, index: Index) -> None:
         self._index, self._fitted_distance = index, distance_of(self)

@@ -47,7 +47,7 @@ verbose : bool, default=False
 
 _ATTRIBUTES = """\
 is_exact_ : bool
-    Whether every query is sure to get its true neighbours, with the present parameters.
+    Whether every query is sure to get its true `n_neighbors` nearest, with the present parameters.
 recall_ : float
     Recall measured during `fit`, with the parameters of that time, on a small sample of series
     that played no part in the calibration.

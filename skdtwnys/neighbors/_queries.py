@@ -13,6 +13,7 @@ from skdtwnys._engine.packed import count, offsets_of, take
 from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._parameters import check_choice, is_number
+from skdtwnys._search.approximate.calibration import Calibration
 from skdtwnys._search.collection import spread_ids
 from skdtwnys._search.index import Settings
 from skdtwnys._search.matches import Goal, Matches, check_room, has_room
@@ -46,13 +47,15 @@ class NearestQueries(SearchParameters, ABC):
         """These ascend, all of them remain, and they are not all that do."""
 
     @abstractmethod
-    def _is_calibrated(self) -> bool:
-        """Whether an approximate search was prepared for the present metric and window."""
+    def _calibrations(self) -> list[Calibration]:
+        """Those of the indexes that have one for the present metric and window."""
 
     @property
     def is_exact_(self) -> bool:
         check_is_fitted(self)
-        return bool(self.recall == 1 or not (self.n_candidates or self._is_calibrated()))
+        settings = self._portable_settings(None)
+        rules = (each.rule(settings.recall, settings.k) for each in self._calibrations())
+        return settings.n_candidates is None and not any(rules)
 
     @property
     def indices_(self) -> np.ndarray:

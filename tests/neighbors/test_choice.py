@@ -1,12 +1,14 @@
 """The default search is approximate only where that saves at least half of the exact one's work."""
 
 import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from skdtwnys import DTWNeighbors
+from skdtwnys._search import index
 from skdtwnys.datasets import make_cbf
 
 X = make_cbf(6020, 128, random_state=0)[0].astype(np.float32)
@@ -18,6 +20,17 @@ def test_where_the_bounds_rule_out_little_it_is_approximate():
     assert not search.is_exact_
     assert search.set_params(recall=1.0).is_exact_
     assert search.set_params(recall=0.99, window=5).is_exact_
+
+
+def test_beyond_what_the_calibration_covers_it_is_exact(monkeypatch):
+    search = DTWNeighbors(random_state=0).fit(X)
+    monkeypatch.setattr(index, "search_adaptively", walk := Mock(wraps=index.search_adaptively))
+    cases = [(0.995, 5, False), (0.999, 5, True), (0.99, 101, False), (0.99, 102, True)]
+    for recall, k, is_exact in cases:
+        walk.reset_mock()
+        search.set_params(recall=recall, n_neighbors=k).kneighbors(Q[:2])
+        assert walk.called is not is_exact
+        assert search.is_exact_ is is_exact
 
 
 @pytest.mark.parametrize(
