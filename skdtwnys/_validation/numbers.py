@@ -12,17 +12,25 @@ from skdtwnys._tables.named import NamedSeries
 from skdtwnys._tables.numbers import read_matrix
 
 FLOATS = frozenset(map(np.dtype, (np.float32, np.float64)))
-_NO_TABLE = (list, tuple, range, int, np.generic, NamedSeries)  # narwhals is slow to say so
+_PLAIN = (list, tuple, range, int, np.generic, NamedSeries)  # np.asarray reads them as they are
+_NO_TABLE = (np.ndarray, *_PLAIN, pd.Series)
+
+
+def is_table(data: Any) -> bool:
+    """Whether it is a data frame. narwhals is slow to say, so the usual types are not asked."""
+    if isinstance(data, _NO_TABLE):
+        return False
+    return isinstance(data, pd.DataFrame) or is_into_dataframe(data)
 
 
 def column_names(table: Any) -> list[str] | None:
     """The names along the last axis of a data frame or a NamedSeries, if they are text."""
-    if isinstance(table, (np.ndarray, list, tuple)):
-        return list(getattr(table, "channel_names", None) or ()) or None
+    if isinstance(table, NamedSeries):
+        return list(table.channel_names or ()) or None
+    if not is_table(table):
+        return None
     if isinstance(table, pd.DataFrame):
         names = table.columns.tolist()
-    elif isinstance(table, pd.Series) or not is_into_dataframe(table):
-        return None
     else:
         names = list(nw.from_native(table).columns)
     return names if all(isinstance(name, str) for name in names) else None
@@ -32,7 +40,7 @@ def to_array(data: Any, name: str) -> np.ndarray:
     """An array of any dtype, with a data frame's or masked array's missing values as NaN."""
     if type(data) is np.ndarray:
         return data
-    if isinstance(data, _NO_TABLE):
+    if isinstance(data, _PLAIN):
         return _nested(data, name)
     if isinstance(data, pd.Series) and _is_numeric(data.dtype):
         return data.values
@@ -43,7 +51,7 @@ def to_array(data: Any, name: str) -> np.ndarray:
     if isinstance(data, pd.DataFrame):
         is_numeric = all(map(_is_numeric, set(data.dtypes.values)))
         return data.to_numpy() if is_numeric else _stack_columns(data, name)
-    if is_into_dataframe(data):
+    if is_table(data):
         frame = nw.from_native(data, eager_only=True)
         is_uniform = set(frame.schema.values()) in ({nw.Float64()}, {nw.Float32()})
         return frame.to_numpy() if is_uniform else _stack_columns(data, name)
@@ -59,11 +67,11 @@ def _is_numeric(dtype: Any) -> bool:
 
 def to_labels(data: Any, name: str) -> np.ndarray:
     """Like :func:`to_array`, but labels of every kind, booleans included, stay what they are."""
-    if isinstance(data, (np.ndarray, *_NO_TABLE)):
+    if isinstance(data, (np.ndarray, *_PLAIN)):
         return to_array(data, name)
     if isinstance(data, pd.DataFrame):
         return np.column_stack([to_labels(column, name) for _, column in data.items()])
-    if is_into_dataframe(data):
+    if is_table(data):
         columns = nw.from_native(data, eager_only=True).iter_columns()
         return np.column_stack([to_labels(column.to_native(), name) for column in columns])
     if not is_into_series(data):

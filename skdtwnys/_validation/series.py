@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from narwhals.stable.v2.dependencies import is_into_dataframe
 
 from skdtwnys._engine.packed import frozen, offsets_of, pack
 from skdtwnys._kernels.finite import all_finite
@@ -19,7 +18,14 @@ from skdtwnys._validation.frames import (
     refuse_times_as_a_channel,
     series_in,
 )
-from skdtwnys._validation.numbers import FLOATS, column_names, in_time_order, to_array, to_floats
+from skdtwnys._validation.numbers import (
+    FLOATS,
+    column_names,
+    in_time_order,
+    is_table,
+    to_array,
+    to_floats,
+)
 
 _LAYOUT = (
     "The layout is (n_series, length, channels), and (length, channels) for one series; for "
@@ -40,8 +46,8 @@ class Reading(NamedTuple):
     def table_width(self) -> int | None:
         """The width, if the series came as a 2-D rectangle without padding."""
         shape = self.shape or ()
-        is_table = len(shape) == 2 and shape[0] * shape[1] == len(self.series.values)
-        return shape[1] if is_table else None
+        is_rectangle = len(shape) == 2 and shape[0] * shape[1] == len(self.series.values)
+        return shape[1] if is_rectangle else None
 
 
 def read_series(series: Any, name: str) -> tuple[np.ndarray, int]:
@@ -70,9 +76,7 @@ def read_collection(
         if type(X) is not np.ndarray:
             if isinstance(X, pd.Series) and X.index.nlevels > 1 and X.dtype.kind in "fiub":
                 X = X.to_frame(X.name or "value")
-            if (isinstance(X, pd.DataFrame) or is_into_dataframe(X)) and (
-                series := series_in(X, name)
-            ):
+            if is_table(X) and (series := series_in(X, name)):
                 return _read_sequence(series, name, channel_names)._replace(shape=None)
             origin, names = origin_of_rows(X), column_names(X)
         X = to_array(X, name)

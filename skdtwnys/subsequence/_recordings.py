@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from narwhals.stable.v2.dependencies import is_into_dataframe, is_polars_lazyframe
+from narwhals.stable.v2.dependencies import is_polars_lazyframe
 
 from skdtwnys._kernels.finite import all_finite
 from skdtwnys._kernels.moments import rounding_of
-from skdtwnys._validation.numbers import column_names, to_floats
+from skdtwnys._validation.numbers import column_names, is_table, to_floats
 from skdtwnys._validation.series import in_channel_order
 from skdtwnys.subsequence._tables import TableReader
 
@@ -117,8 +117,7 @@ def _is_dask(data: Any) -> bool:
 
 def _read_one(data: Any, name: str, tables: TableReader, needs_time: bool) -> Recording:
     times = None
-    is_array = isinstance(data, np.ndarray)  # narwhals is slow to rule that out
-    if not is_array and (isinstance(data, pd.Series) or is_into_dataframe(data)):
+    if isinstance(data, pd.Series) or is_table(data):
         data, times = tables.read(data, name, needs_time)
     elif not (isinstance(data, Sequence) or hasattr(data, "__array__")) or is_polars_lazyframe(
         data
@@ -132,7 +131,7 @@ def _read_one(data: Any, name: str, tables: TableReader, needs_time: bool) -> Re
     names = column_names(data)
     if _is_dask(data) and np.isnan(data.shape).any():
         raise ValueError(f"{name} has chunks of unknown size. Call its compute_chunk_sizes().")
-    is_read_later = _is_dask(data) or (is_array and data.dtype.kind in "fiub")
+    is_read_later = _is_dask(data) or (isinstance(data, np.ndarray) and data.dtype.kind in "fiub")
     steps = data if is_read_later else to_floats(data, name)
     if steps.ndim not in (1, 2):
         raise ValueError(
