@@ -154,35 +154,36 @@ def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None)
     if not items:
         raise ValueError(f"{name} is empty: 0 sample(s) while a minimum of 1 is required.")
     arrays, names = items, column_names(items[0])
-    if _are_alike(items) and (not names or channel_names in (None, names)):
+    shapes = _shapes_if_alike(items)
+    if shapes and (not names or channel_names in (None, names)):
         channel_names, steps = channel_names or names, np.concatenate(items)
     else:
         arrays, channel_names = _as_arrays(items, name, channel_names)
-        steps = np.concatenate(arrays, axis=None)
+        steps, shapes = np.concatenate(arrays, axis=None), {array.shape for array in arrays}
     lengths = np.fromiter(map(len, arrays), np.int64, len(arrays))
     channels = arrays[0].size // len(arrays[0])
     if len(arrays) > 1:
         refuse_single_steps(lengths.max(), channels, name)
-    shapes = set(map(attrgetter("shape"), arrays))
     shape = (len(arrays), *shapes.pop()) if len(shapes) == 1 else None
     series = _checked(steps.ravel(), offsets_of(lengths * channels), channels, name)
     return Reading(series, shape, channel_names, origin_of(items))
 
 
-def _are_alike(items: list[Any]) -> bool:
-    """Whether they are sound arrays that differ only in length, and can be joined as they are."""
+def _shapes_if_alike(items: list[Any]) -> set[tuple[int, ...]]:
+    """Empty unless they are sound arrays that differ only in length, and so can just be joined."""
     kinds = set(map(type, items))
     if kinds == {NamedSeries}:
         if len(set(map(attrgetter("channel_names"), items))) > 1:
-            return False
+            return set()
     elif kinds != {np.ndarray}:
-        return False
+        return set()
     shapes = set(map(attrgetter("shape"), items))
-    return (
+    are_alike = (
         set(map(attrgetter("dtype"), items)) <= FLOATS
         and all(len(shape) in (1, 2) and all(shape) for shape in shapes)
         and len({shape[1:] for shape in shapes}) == 1
     )
+    return shapes if are_alike else set()
 
 
 def _as_arrays(
