@@ -44,7 +44,9 @@ def align_pair(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int) ->
     if metric.needs_float64:
         x, y = (frozen(values.astype(np.float64, copy=False)) for values in (x, y))
     path, distance = _safe_path(measure, x, y, channels)
-    return _finished(measure, path, x, y, channels), float(dtype.type(distance))
+    if metric.finishes_paths:
+        path = metric.finished_path(path, x.reshape(-1, channels), y.reshape(-1, channels))
+    return path, float(dtype.type(distance))
 
 
 def align_all(
@@ -80,19 +82,10 @@ def align_all(
     per_block = min(per_block, len(order) / threads)
     for _ in run_blocks(fill, spans(len(order), math.ceil(per_block / TILE) * TILE), threads):
         pass
-    if not (metric.prepares or metric.lists_only_matches):
+    if not metric.finishes_paths:
         return paths.tolist(), distances
-    pairs = zip(paths, unpack(collection), strict=True)
-    return [_finished(measure, path, x, y, channels) for path, y in pairs], distances
-
-
-def _finished(
-    measure: Measure, path: np.ndarray, x: np.ndarray, y: np.ndarray, channels: int
-) -> Any:
-    metric = measure.metric
-    if not (metric.prepares or metric.lists_only_matches):
-        return path
-    return metric.finished_path(path, x.reshape(-1, channels), y.reshape(-1, channels))
+    steps, pairs = x.reshape(-1, channels), zip(paths, unpack(collection), strict=True)
+    return [metric.finished_path(path, steps, y) for path, y in pairs], distances
 
 
 def align_block(measure: Measure, x: np.ndarray, collection: Packed, ids: np.ndarray) -> Paths:

@@ -104,6 +104,11 @@ class Metric:
     def totals(self, distances: np.ndarray, n: Any, m: Any) -> np.ndarray:
         return distances**self.power
 
+    @property
+    def finishes_paths(self) -> bool:
+        """Whether `finished_path` may change a path."""
+        return self.prepares or self.lists_only_matches
+
     def finished_path(self, path: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """From the path of the prepared series x and y, to that of the user's."""
         return path
