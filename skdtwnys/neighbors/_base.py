@@ -131,14 +131,12 @@ class NeighborsBase(NearestQueries):
         distance : float, or ndarray of shape (n_series,)
         """
         neighbors, own = self._as_compared(index, query)
-        if not count(neighbors):
-            raise ValueError("index chooses no series.")
         measure = read_alignable(self.metric, self.metric_params, self.window)
         paths, distances = align_all(measure, own, neighbors, resolve_threads(self.n_jobs))
         return (paths, distances) if np.ndim(index) else (paths[0], float(distances[0]))
 
-    def _as_compared(self, indices: Any, query: Any) -> tuple[Packed, Packed]:
-        return self._stored(self._chosen(indices)), self._read([query])
+    def _as_compared(self, index: Any, query: Any) -> tuple[Packed, Packed]:
+        return self._stored(self._at_least_one(index, "index")), self._read([query])
 
     def _check_own_parameters(self) -> None:
         """Check the parameters that a subclass adds."""

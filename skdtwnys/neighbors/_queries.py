@@ -104,9 +104,7 @@ class NearestQueries(SearchParameters, ABC):
         distances, indices : ndarray of shape (n_queries, n_neighbors)
             As from :meth:`kneighbors`. One index gives one row.
         """
-        own, settings = self._chosen(indices), self._settings(n_neighbors)
-        if not len(own):
-            raise ValueError("indices chooses no series.")
+        own, settings = self._at_least_one(indices, "indices"), self._settings(n_neighbors)
         found = self._matches(settings, self._stored(own), own, self._goal(settings.k, None, among))
         return _as_tables(found, settings.k, return_distance)
 
@@ -190,6 +188,12 @@ class NearestQueries(SearchParameters, ABC):
         """The indices of the stored series that a user asks about."""
         check_is_fitted(self)
         return read_remaining(given, self._roster, self._label_digest)
+
+    def _at_least_one(self, given: Any, name: str) -> np.ndarray:
+        indices = self._chosen(given)
+        if not len(indices):
+            raise ValueError(f"{name} chooses no series.")
+        return indices
 
     def _matches(
         self, settings: Settings, queries: Packed | None, own: np.ndarray | None, goal: Goal
