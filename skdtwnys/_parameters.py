@@ -24,8 +24,10 @@ def check_count(
     name: str, value: Any, *, minimum: int = 1, also: Collection[str | None] = ()
 ) -> None:
     """Require an integer of at least `minimum`, or one of the placeholders in `also`."""
-    is_placeholder = value is None or isinstance(value, str)
-    if value in also if is_placeholder else is_integer(value) and value >= minimum:
+    if value is None or isinstance(value, str):
+        if value in also:
+            return
+    elif is_integer(value) and value >= minimum:
         return
     others = "".join(f" or {placeholder!r}" for placeholder in also)
     raise ValueError(f"{name} must be an integer of at least {minimum}{others}; got {value!r}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skdtwnys._engine.measures import Measure
-from skdtwnys._engine.packed import astype, lengths, take, with_values
+from skdtwnys._engine.packed import astype, count, lengths, take, with_values
 from skdtwnys._kernels.finite import any_tiny
 from skdtwnys._kernels.layout import Lists, Packed
 
@@ -110,7 +110,7 @@ def _mend_extremes(
 def has_specks(series: Packed, ids: np.ndarray | None = None) -> bool:
     """Whether values are small enough for a difference to underflow; if not, a zero is real."""
     values, offsets, _ = series
-    ids = np.arange(len(offsets) - 1) if ids is None else ids
+    ids = np.arange(count(series)) if ids is None else ids
     return bool(any_tiny(values, offsets, ids, _SPECK[values.itemsize]))
 
 

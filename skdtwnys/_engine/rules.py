@@ -56,7 +56,7 @@ def _addresses(
 
 @lru_cache(maxsize=32)
 def pair_kernel(
-    metric: Metric, dtype: np.dtype, channels: int, room: int, finds_path: bool = False
+    metric: Metric, dtype: np.dtype, channels: int, room: int, *, finds_path: bool = False
 ) -> tuple[Any, Rule]:
     """`pair_total` or `pair_path`, less numba's look at the types, which outlasts a short pair."""
     rule, values = _rule(metric, dtype, channels, room, "pairs"), frozen(np.empty(0, dtype))

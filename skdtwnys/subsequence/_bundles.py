@@ -48,12 +48,8 @@ def bundled(recordings: Sequence[Recording]) -> list[Bundle]:
     for number, recording in enumerate(recordings):
         own = _extent(recording) if len(recordings) > 1 else None
         fits = bool(bundles) and len(bundles[-1]) + len(recording) < _MOST_STEPS
-        if (
-            fits
-            and so_far is not None
-            and own is not None
-            and _is_alike(both := np.fmin(so_far, own))
-        ):
+        both = _joint_extent(so_far, own) if fits else None
+        if both is not None:
             bundles[-1].add(recording)
             so_far = both
         else:
@@ -72,7 +68,11 @@ def _extent(recording: Recording) -> np.ndarray | None:
         return np.array([low, -high, np.where(low < high, high - low, np.nan)])
 
 
-def _is_alike(extent: np.ndarray) -> bool:
-    low, minus_high, least_range = extent
+def _joint_extent(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+    """None if either is unknown, or if one scale cannot serve both."""
+    if first is None or second is None:
+        return None
+    low, minus_high, least_range = both = np.fmin(first, second)
     with np.errstate(invalid="ignore"):
-        return not np.count_nonzero((-minus_high - low) / _MOST_SPREAD > least_range)
+        is_too_wide = np.count_nonzero((-minus_high - low) / _MOST_SPREAD > least_range)
+    return None if is_too_wide else both
