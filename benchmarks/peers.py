@@ -270,9 +270,8 @@ def euclidean_matches(query, recording, count):
 
 
 def pair(a, b, repeats):
-    calls = {"aeon": dtw_distance, "dtaidistance": dtw_cc.distance, "tslearn": metrics.dtw}
     times = {}
-    for name, call in calls.items():
+    for name, call in ONE_CALL["dtw"].items():
         call(a[:9], b[:9])
         start = perf_counter()
         for _ in range(repeats):
