@@ -15,6 +15,13 @@ def channel_moments(series: Packed) -> tuple[np.ndarray, np.ndarray]:
     return mean, scale
 
 
+def z_scores(series: Packed, rounding: float) -> np.ndarray:
+    """The values, each series by its own means and deviations."""
+    values, offsets, channels = series
+    offsets = offsets.copy()  # writable, as for `channel_moments`, so one compilation serves both
+    return standardise(values, offsets, *moments(values, offsets, channels, rounding), rounding)
+
+
 class Standardizer(NamedTuple):
     per: str | None  # "series", "channel", or None to leave the values alone
     mean: Any = None  # of each channel, for "channel"
@@ -25,13 +32,11 @@ class Standardizer(NamedTuple):
         return cls(per, *channel_moments(series)) if per == "channel" else cls(per)
 
     def values_of(self, series: Packed) -> np.ndarray:
-        values, groups, channels = series
+        rounding = rounding_of(series.values.dtype)
         if self.per == "series":
-            groups = groups.copy()
-            means, scales = moments(values, groups, channels, rounding_of(values.dtype))
-        else:
-            groups, means, scales = groups[[0, -1]], np.array([self.mean]), np.array([self.scale])
-        return standardise(values, groups, means, scales, rounding_of(values.dtype))
+            return z_scores(series, rounding)
+        means, scales = np.array([self.mean]), np.array([self.scale])
+        return standardise(series.values, series.offsets[[0, -1]], means, scales, rounding)
 
     def applied(self, series: Packed) -> Packed:
         return with_values(series, self.values_of(series)) if self.per else series

@@ -15,9 +15,9 @@ from skdtwnys._engine.packed import alone, pack
 from skdtwnys._engine.pairwise import TILE
 from skdtwnys._engine.precision import true_distances
 from skdtwnys._engine.schedule import spans
+from skdtwnys._engine.standardizing import z_scores
 from skdtwnys._kernels.band import band
 from skdtwnys._kernels.layout import Packed
-from skdtwnys._kernels.moments import moments, standardise
 from skdtwnys._subsequence.flats import Flats
 from skdtwnys._subsequence.picks import Pick, Shadows, Task, Witnesses
 from skdtwnys._subsequence.screens import Screen
@@ -30,9 +30,7 @@ _FIRST_BATCH = 4096  # windows, at most
 
 def z_normalised(series: np.ndarray, rounding: float) -> np.ndarray:
     """Each of (series, steps, channels) as `SeriesScaler` would give it."""
-    values, offsets, channels = _packed(series)
-    means, scales = moments(values, offsets, channels, rounding)
-    return standardise(values, offsets, means, scales, rounding).reshape(series.shape)
+    return z_scores(_packed(series), rounding).reshape(series.shape)
 
 
 def _packed(series: np.ndarray) -> Packed:
