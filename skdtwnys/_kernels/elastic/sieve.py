@@ -119,16 +119,25 @@ def _sift(
     queries: Packed,
     first: int,
     limits: np.ndarray,
-    collection: Packed,
     ids: np.ndarray,
     picks: np.ndarray,
+    id_sizes: tuple[int, int],
+    grid: Grid,
+    collection: Packed,
     window: Window,
     rule: Rule,
-    grid: Grid,
+    penalties: np.ndarray,
     tally: Tally,
 ) -> None:
-    """`queries` are on the grid, and are the tally's from `first` on. A limit of -1 skips one."""
+    """`queries` are on the grid, and are the tally's from `first` on. A limit of -1 skips one.
+
+    `id_sizes` is the `size_range` of `ids`.
+    """
     compile_quickly()
+    for at in range(len(penalties)):
+        rule.constants[at] = int(min(penalties[at] / unit_of(grid), INFINITE))
+    if id_sizes[0] < id_sizes[1]:
+        picks = longest_last(collection.offsets, ids, picks, *id_sizes)
     values, _, channels = collection
     like, rows, count = queries.values, np.arange(len(limits)), len(picks)
     is_shared = len(rows) > 1
@@ -203,38 +212,38 @@ def sieve(
     compile_quickly()
     rows, candidates, starts, stops = lists
     values, offsets, channels = queries
-    is_served, least, most = np.zeros(len(rows), np.bool_), 0, 0
-    # Turn -1 is the shared one. In its own turn, a query that this served has only what it saved.
-    for turn in range(-1 if len(shared_ranges) else 0, len(rows)):
-        first, last = (0, len(rows)) if turn < 0 else (turn, turn + 1)
-        ids = candidates[starts[first] : stops[first]]
-        if len(ids) == 0 or (is_served[first] and tally.counts[first, _SAVED] == 0):
-            continue
-        if turn < 0 or not len(shared_ranges):
-            least, most = size_range(collection.offsets, ids)
-        query = values[offsets[rows[first]] : offsets[rows[first] + 1]]
-        if turn < 0:
-            grid, picks = grid_over(shared_ranges, shared_cutoff), np.arange(len(ids))
-        else:
-            grid = grid_over(ranges_of(query, channels), cutoffs[turn])
-            picks = tally.places[turn, _SAVED, : tally.counts[turn, _SAVED]]
-        if turn >= 0 and not is_served[turn]:
-            floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
-            picks = within_bound(collection, ids, floor, ceiling, cutoffs[turn])
+    is_shared, shared_limits, sizes = len(shared_ranges) > 0, np.full(len(rows), -1), (0, 0)
+    job = collection, window, rule, penalties, tally
+    if is_shared and starts[0] < stops[0]:
+        ids = candidates[starts[0] : stops[0]]
+        grid, sizes = grid_over(shared_ranges, shared_cutoff), size_range(collection.offsets, ids)
+        serves_any = False
+        for a in range(len(rows)):
+            query_size = offsets[rows[a] + 1] - offsets[rows[a]]
+            shared_limits[a] = limit_of(grid, cutoffs[a], query_size, sizes[1])
+            serves_any |= shared_limits[a] >= 0
+        if serves_any:
+            placed, picks = place_queries(grid, queries, rows), np.arange(len(ids))
+            _sift(placed, np.int64(0), shared_limits, ids, picks, sizes, grid, *job)
 
-        limits, serves_any = np.empty(last - first, np.int64), False
-        for a in range(first, last):
-            size = offsets[rows[a] + 1] - offsets[rows[a]]
-            limits[a - first] = limit_of(grid, cutoffs[a], size, most)
-            is_served[a] = limits[a - first] >= 0
-            serves_any |= is_served[a]
-        if not serves_any:
-            for place in picks[: 0 if turn < 0 else len(picks)]:
-                _note(tally, turn, KEPT, place)
+    for a in range(len(rows)):
+        # A query that the shared grid served has only what it saved.
+        ids, is_served = candidates[starts[a] : stops[a]], shared_limits[a] >= 0
+        picks = tally.places[a, _SAVED, : tally.counts[a, _SAVED]]
+        if len(ids) == 0 or (is_served and len(picks) == 0):
             continue
-        for at in range(len(penalties)):
-            rule.constants[at] = int(min(penalties[at] / unit_of(grid), INFINITE))
-        if least < most:
-            picks = longest_last(collection.offsets, ids, picks, least, most)
-        placed = place_queries(grid, queries, rows[first:last])
-        _sift(placed, first, limits, collection, ids, picks, window, rule, grid, tally)
+        if not is_shared:
+            sizes = size_range(collection.offsets, ids)
+        least, most = sizes
+        query = values[offsets[rows[a]] : offsets[rows[a] + 1]]
+        if not is_served:
+            floor, ceiling = envelope(query, channels, least // channels, most // channels, window)
+            picks = within_bound(collection, ids, floor, ceiling, cutoffs[a])
+        grid = grid_over(ranges_of(query, channels), cutoffs[a])
+        limit = limit_of(grid, cutoffs[a], len(query), most)
+        if limit >= 0:
+            placed = place_queries(grid, queries, rows[a : a + 1])
+            _sift(placed, a, np.full(1, limit), ids, picks, sizes, grid, *job)
+        else:
+            for place in picks:
+                _note(tally, a, KEPT, place)
