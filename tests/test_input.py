@@ -101,6 +101,7 @@ def test_warping_ignores_repeats():
         ([["1", "2"], ["3"]], "Series 0 of . holds text"),
         ([1.0, 2.0], r"for one series, pass \[series\]"),
         ([], "is empty"),
+        (pl.DataFrame({"x": [1, 2]}).drop("x"), "is empty"),
     ],
 )
 def test_bad_series_are_named(call, bad, message):

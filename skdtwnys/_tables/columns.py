@@ -76,7 +76,7 @@ class Table:
             text = self._frame.get_column(name)
             distinct = text.unique().drop_nulls().to_list()
             codes = text.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64)
-            codes = codes.fill_null(-1).to_numpy()
+            codes = codes.cast(nw.Int64).fill_null(-1).to_numpy()  # it stays text if all are null
         else:
             column = self.column(place)
             if column.dtype != object and getattr(column.dtype, "storage", None) != "python":

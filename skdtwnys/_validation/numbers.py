@@ -53,7 +53,7 @@ def to_array(data: Any, name: str) -> np.ndarray:
         return data.to_numpy() if is_numeric else _stack_columns(data, name)
     if is_table(data):
         frame = nw.from_native(data, eager_only=True)
-        is_uniform = set(frame.schema.values()) in ({nw.Float64()}, {nw.Float32()})
+        is_uniform = set(frame.schema.values()) in (set(), {nw.Float64()}, {nw.Float32()})
         return frame.to_numpy() if is_uniform else _stack_columns(data, name)
     if is_into_series(data):
         column = nw.from_native(data, series_only=True)

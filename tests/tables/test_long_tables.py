@@ -73,6 +73,7 @@ def test_tables_as_people_save_them(read, text):
         (CLEAN.replace("2,20", ",20"), "'x' is empty or infinite for id 'a' at time 2024-01-10"),
         (CLEAN.replace("1,10", ","), "'x' is empty or infinite for id 'a' at time 2024-01-09"),
         (CLEAN.replace("b,", ","), "'id' is empty"),
+        (CLEAN.replace("a,", ",").replace("b,", ","), "'id' is empty in 3 of 3 rows"),
         (CLEAN.replace(",", ";"), "no column 'id'.*separator"),
         (CLEAN.replace("id,", "unit,"), r"'y'\]. Give the right name as id="),
         (CLEAN.replace("id,time,x", "Id,time,ID"), r"\['Id', 'ID'\] all fit"),
