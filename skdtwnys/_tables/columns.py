@@ -122,6 +122,8 @@ def _in_pandas(column: nw.Series[Any]) -> pd.Series:
     if isinstance(dtype, nw.Datetime) and dtype.time_zone is not None:
         in_utc = _in_pandas(column.dt.convert_time_zone("UTC").dt.replace_time_zone(None))
         return in_utc.dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
+    if isinstance(dtype, nw.Int128 | nw.UInt128):  # long ids, for which NumPy has no type
+        return pd.Series(column.to_list(), dtype=object, name=column.name)
     if dtype.is_integer() and column.null_count():  # as floats, large ones would lose digits
         whole = pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
         return pd.Series(whole, name=column.name)

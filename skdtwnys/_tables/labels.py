@@ -24,7 +24,8 @@ def read_labels(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     if "" in places:
         refuse_missing(column, codes == places[""])
     if labels and isinstance(labels[0], int | float):
-        return np.array(labels_in_order), codes
+        # NumPy alone would make floats of integers that lie on both sides of 2**63.
+        return np.array(pd.Index(labels_in_order)), codes
     return np.fromiter(labels_in_order, object), codes
 
 

@@ -95,6 +95,15 @@ def test_ambiguous_tables_name_the_cause(read, text, message):
         series_from_frame(read(io.BytesIO(text.encode())))
 
 
+@pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
+@pytest.mark.parametrize("large", [2**63 + 1, 89441000301234567891])
+def test_ids_beyond_64_signed_bits_keep_their_digits(read, large):
+    text = f"id,time,x\n{large},0,1\n{large + 1},0,2\n7,0,3\n"
+    series, ids = series_from_frame(read(io.BytesIO(text.encode())))
+    found = {int(label): each.item() for label, each in zip(ids, series, strict=True)}
+    assert found == {large: 1, large + 1: 2, 7: 3}
+
+
 def test_values_picks_and_orders_channels():
     table = pd.read_csv(io.StringIO(CLEAN)).rename(columns={"id": "unit"})
     assert series_from_frame(table, "unit", values=["y", "x"])[0][1].tolist() == [[30, 3.5]]
