@@ -53,7 +53,7 @@ def pair_distance(measure: Measure, x: np.ndarray, y: np.ndarray, channels: int)
     is_as_needed = not (metric.prepares or (x.itemsize == 4 and metric.needs_float64))
     if is_as_needed and measure.backend.is_compiled:
         n, m = len(x) // channels, len(y) // channels
-        kernel, rule = pair_kernel(metric, x.dtype, channels, lag_room(metric, max(n, m)))
+        kernel, rule = pair_kernel(metric, x.dtype, channels, lag_room(metric, max(n, m)), "total")
         distance = float(metric.distances(kernel(x, y, channels, measure.window, rule), n, m))
         least, most = SAFE_RANGE[x.itemsize]
         if least <= distance <= most or not metric.is_scalable or x.tobytes() == y.tobytes():

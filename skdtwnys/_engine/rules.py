@@ -56,10 +56,12 @@ def _addresses(
 
 @lru_cache(maxsize=32)
 def pair_kernel(
-    metric: Metric, dtype: np.dtype, channels: int, room: int, *, finds_path: bool = False
+    metric: Metric, dtype: np.dtype, channels: int, room: int, result: Literal["total", "path"]
 ) -> tuple[Any, Rule]:
     """`pair_total` or `pair_path`, less numba's look at the types, which outlasts a short pair."""
     rule, values = _rule(metric, dtype, channels, room, "pairs"), frozen(np.empty(0, dtype))
-    kernel, extra = (pair_path, (0, np.empty(0, np.int64))) if finds_path else (pair_total, ())
+    kernel, extra = (
+        (pair_path, (0, np.empty(0, np.int64))) if result == "path" else (pair_total, ())
+    )
     arguments = values, values, channels, Window(0, 1.0), rule, *extra
     return kernel.compile(tuple(map(numba.typeof, arguments))), rule
