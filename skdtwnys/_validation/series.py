@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from narwhals.stable.v2.dependencies import is_into_dataframe
 
 from skdtwnys._engine.packed import frozen, offsets_of, pack
 from skdtwnys._kernels.finite import all_finite
@@ -19,7 +18,14 @@ from skdtwnys._validation.frames import (
     refuse_times_as_a_channel,
     series_in,
 )
-from skdtwnys._validation.numbers import FLOATS, column_names, in_time_order, to_array, to_floats
+from skdtwnys._validation.numbers import (
+    FLOATS,
+    column_names,
+    in_time_order,
+    is_table,
+    to_array,
+    to_floats,
+)
 
 _LAYOUT = (
     "The layout is (n_series, length, channels), and (length, channels) for one series; for "
@@ -40,8 +46,8 @@ class Reading(NamedTuple):
     def table_width(self) -> int | None:
         """The width, if the series came as a 2-D rectangle without padding."""
         shape = self.shape or ()
-        is_table = len(shape) == 2 and shape[0] * shape[1] == len(self.series.values)
-        return shape[1] if is_table else None
+        is_rectangle = len(shape) == 2 and shape[0] * shape[1] == len(self.series.values)
+        return shape[1] if is_rectangle else None
 
 
 def read_series(series: Any, name: str) -> tuple[np.ndarray, int]:
@@ -70,9 +76,7 @@ def read_collection(
         if type(X) is not np.ndarray:
             if isinstance(X, pd.Series) and X.index.nlevels > 1 and X.dtype.kind in "fiub":
                 X = X.to_frame(X.name or "value")
-            if (isinstance(X, pd.DataFrame) or is_into_dataframe(X)) and (
-                series := series_in(X, name)
-            ):
+            if is_table(X) and (series := series_in(X, name)):
                 return _read_sequence(series, name, channel_names)._replace(shape=None)
             origin, names = origin_of_rows(X), column_names(X)
         X = to_array(X, name)
@@ -150,35 +154,36 @@ def _read_sequence(items: list[Any], name: str, channel_names: list[str] | None)
     if not items:
         raise ValueError(f"{name} is empty: 0 sample(s) while a minimum of 1 is required.")
     arrays, names = items, column_names(items[0])
-    if _are_alike(items) and (not names or channel_names in (None, names)):
+    shapes = _shapes_if_alike(items)
+    if shapes and (not names or channel_names in (None, names)):
         channel_names, steps = channel_names or names, np.concatenate(items)
     else:
         arrays, channel_names = _as_arrays(items, name, channel_names)
-        steps = np.concatenate(arrays, axis=None)
+        steps, shapes = np.concatenate(arrays, axis=None), {array.shape for array in arrays}
     lengths = np.fromiter(map(len, arrays), np.int64, len(arrays))
     channels = arrays[0].size // len(arrays[0])
     if len(arrays) > 1:
         refuse_single_steps(lengths.max(), channels, name)
-    shapes = set(map(attrgetter("shape"), arrays))
     shape = (len(arrays), *shapes.pop()) if len(shapes) == 1 else None
     series = _checked(steps.ravel(), offsets_of(lengths * channels), channels, name)
     return Reading(series, shape, channel_names, origin_of(items))
 
 
-def _are_alike(items: list[Any]) -> bool:
-    """Whether they are sound arrays that differ only in length, and can be joined as they are."""
+def _shapes_if_alike(items: list[Any]) -> set[tuple[int, ...]]:
+    """Empty unless they are sound arrays that differ only in length, and so can just be joined."""
     kinds = set(map(type, items))
     if kinds == {NamedSeries}:
         if len(set(map(attrgetter("channel_names"), items))) > 1:
-            return False
+            return set()
     elif kinds != {np.ndarray}:
-        return False
+        return set()
     shapes = set(map(attrgetter("shape"), items))
-    return (
+    are_alike = (
         set(map(attrgetter("dtype"), items)) <= FLOATS
         and all(len(shape) in (1, 2) and all(shape) for shape in shapes)
         and len({shape[1:] for shape in shapes}) == 1
     )
+    return shapes if are_alike else set()
 
 
 def _as_arrays(

@@ -12,6 +12,7 @@ from skdtwnys._engine.packed import count, unpack
 from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._saving import Part
+from skdtwnys._search.approximate.calibration import Calibration
 from skdtwnys._search.building import build_index
 from skdtwnys._search.changing import grow_index, shrink_index
 from skdtwnys._search.index import Index, Settings
@@ -130,14 +131,12 @@ class NeighborsBase(NearestQueries):
         distance : float, or ndarray of shape (n_series,)
         """
         neighbors, own = self._as_compared(index, query)
-        if not count(neighbors):
-            raise ValueError("index chooses no series.")
         measure = read_alignable(self.metric, self.metric_params, self.window)
         paths, distances = align_all(measure, own, neighbors, resolve_threads(self.n_jobs))
         return (paths, distances) if np.ndim(index) else (paths[0], float(distances[0]))
 
-    def _as_compared(self, indices: Any, query: Any) -> tuple[Packed, Packed]:
-        return self._stored(self._chosen(indices)), self._read([query])
+    def _as_compared(self, index: Any, query: Any) -> tuple[Packed, Packed]:
+        return self._stored(self._at_least_one(index, "index")), self._read([query])
 
     def _check_own_parameters(self) -> None:
         """Check the parameters that a subclass adds."""
@@ -158,8 +157,9 @@ class NeighborsBase(NearestQueries):
     def _roster(self) -> Roster:
         return self._index.roster
 
-    def _is_calibrated(self) -> bool:
-        return self._index.calibration is not None and has_distance(self, self._fitted_distance)
+    def _calibrations(self) -> list[Calibration]:
+        calibration = self._index.calibration
+        return [calibration] if calibration and has_distance(self, self._fitted_distance) else []
 
     def _adopt(self, index: Index) -> None:
         self._index, self._fitted_distance = index, distance_of(self)

@@ -13,6 +13,7 @@ from skdtwnys._engine.packed import count, offsets_of, take
 from skdtwnys._engine.standardizing import Standardizer
 from skdtwnys._kernels.layout import Packed
 from skdtwnys._parameters import check_choice, is_number
+from skdtwnys._search.approximate.calibration import Calibration
 from skdtwnys._search.collection import spread_ids
 from skdtwnys._search.index import Settings
 from skdtwnys._search.matches import Goal, Matches, check_room, has_room
@@ -46,13 +47,15 @@ class NearestQueries(SearchParameters, ABC):
         """These ascend, all of them remain, and they are not all that do."""
 
     @abstractmethod
-    def _is_calibrated(self) -> bool:
-        """Whether an approximate search was prepared for the present metric and window."""
+    def _calibrations(self) -> list[Calibration]:
+        """Those of the indexes that have one for the present metric and window."""
 
     @property
     def is_exact_(self) -> bool:
         check_is_fitted(self)
-        return bool(self.recall == 1 or not (self.n_candidates or self._is_calibrated()))
+        settings = self._portable_settings(None)
+        rules = (each.rule(settings.recall, settings.k) for each in self._calibrations())
+        return settings.n_candidates is None and not any(rules)
 
     @property
     def indices_(self) -> np.ndarray:
@@ -101,9 +104,7 @@ class NearestQueries(SearchParameters, ABC):
         distances, indices : ndarray of shape (n_queries, n_neighbors)
             As from :meth:`kneighbors`. One index gives one row.
         """
-        own, settings = self._chosen(indices), self._settings(n_neighbors)
-        if not len(own):
-            raise ValueError("indices chooses no series.")
+        own, settings = self._at_least_one(indices, "indices"), self._settings(n_neighbors)
         found = self._matches(settings, self._stored(own), own, self._goal(settings.k, None, among))
         return _as_tables(found, settings.k, return_distance)
 
@@ -187,6 +188,12 @@ class NearestQueries(SearchParameters, ABC):
         """The indices of the stored series that a user asks about."""
         check_is_fitted(self)
         return read_remaining(given, self._roster, self._label_digest)
+
+    def _at_least_one(self, given: Any, name: str) -> np.ndarray:
+        indices = self._chosen(given)
+        if not len(indices):
+            raise ValueError(f"{name} chooses no series.")
+        return indices
 
     def _matches(
         self, settings: Settings, queries: Packed | None, own: np.ndarray | None, goal: Goal

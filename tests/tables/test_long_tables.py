@@ -73,6 +73,7 @@ def test_tables_as_people_save_them(read, text):
         (CLEAN.replace("2,20", ",20"), "'x' is empty or infinite for id 'a' at time 2024-01-10"),
         (CLEAN.replace("1,10", ","), "'x' is empty or infinite for id 'a' at time 2024-01-09"),
         (CLEAN.replace("b,", ","), "'id' is empty"),
+        (CLEAN.replace("a,", ",").replace("b,", ","), "'id' is empty in 3 of 3 rows"),
         (CLEAN.replace(",", ";"), "no column 'id'.*separator"),
         (CLEAN.replace("id,", "unit,"), r"'y'\]. Give the right name as id="),
         (CLEAN.replace("id,time,x", "Id,time,ID"), r"\['Id', 'ID'\] all fit"),
@@ -92,6 +93,15 @@ def test_tables_as_people_save_them(read, text):
 def test_ambiguous_tables_name_the_cause(read, text, message):
     with pytest.raises(ValueError, match=message):
         series_from_frame(read(io.BytesIO(text.encode())))
+
+
+@pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
+@pytest.mark.parametrize("large", [2**63 + 1, 89441000301234567891])
+def test_ids_beyond_64_signed_bits_keep_their_digits(read, large):
+    text = f"id,time,x\n{large},0,1\n{large + 1},0,2\n7,0,3\n"
+    series, ids = series_from_frame(read(io.BytesIO(text.encode())))
+    found = {int(label): each.item() for label, each in zip(ids, series, strict=True)}
+    assert found == {large: 1, large + 1: 2, 7: 3}
 
 
 def test_values_picks_and_orders_channels():
