@@ -45,6 +45,11 @@ class Moments(NamedTuple):
     correlations: np.ndarray  # (lags + 1, sensors, sensors); [k, i, j] pairs q_{t+k,i} and q_{t,j}
     pairs: np.ndarray  # (lags + 1, sensors or 1, sensors or 1): how many products each averages
 
+    @property
+    def n_steps(self) -> float:
+        """That the typical pair of sensors was observed for."""
+        return max(float(np.median(self.pairs[1])), 1.0)
+
     def up_to(self, lag: int) -> Moments:
         return Moments(self.rates, self.correlations[: lag + 1], self.pairs[: lag + 1])
 

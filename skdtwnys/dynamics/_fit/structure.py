@@ -11,11 +11,13 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from skdtwnys._progress import Advance
-from skdtwnys.dynamics._data.moments import Moments
+from skdtwnys.dynamics._data.moments import Moments, lagged_moments
 from skdtwnys.dynamics._data.recording import Recording
 from skdtwnys.dynamics._fit.design import Design, Term
 from skdtwnys.dynamics._fit.drifts import Drifts, find_drifts
-from skdtwnys.dynamics._fit.network.whittle import affordable_lags, fit_whittle
+from skdtwnys.dynamics._fit.network.voting import fit_network
+from skdtwnys.dynamics._fit.network.whittle import needed_lags
+from skdtwnys.dynamics._fit.rhythms import without_rhythms
 from skdtwnys.dynamics._fit.significance import clear_threshold, edge_threshold
 from skdtwnys.dynamics._fit.triggers import find_triggers
 from skdtwnys.dynamics._fit.unlinked import fit_unlinked
@@ -57,6 +59,8 @@ def find_structure(
     if recording.is_thinned or (groups < 0).all():
         return events, {"events": events.bic}
 
+    if len(moments.correlations) <= (n_lags := needed_lags(moments)) <= recording.duration // 4:
+        moments = without_rhythms(lagged_moments(recording, moments.rates, n_lags), rhythms)
     rivals = {} if is_soft else {"events": events}  # probabilities are states
     networks = _Networks(
         recording,
@@ -121,11 +125,12 @@ class _Networks:
         return min(plain, drifting, key=lambda each: each.bic)
 
     def _among(self, members: np.ndarray, drifts: Drifts | None) -> Structure:
-        whole = self.moments.up_to(affordable_lags(len(members)))
+        whole = self.moments.up_to(needed_lags(self.moments))
         rest = drifts.removed_from(whole) if drifts else whole
+        rest = rest.up_to(needed_lags(rest))
         before, after = (np.einsum("kii->ki", each.correlations) for each in (whole, rest))
-        removed = (before - after)[:, members]
-        for network in fit_whittle(rest.of_sensors(members), removed, self.alpha, self.advance):
+        removed = (before[: len(after)] - after)[:, members]
+        for network in fit_network(rest.of_sensors(members), removed, self.alpha, self.advance):
             found = self._weighted(members, network, drifts)
             if not self.is_soft and (self._leads(found)[1][members] <= 0).all():
                 break

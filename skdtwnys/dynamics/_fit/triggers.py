@@ -141,7 +141,7 @@ def _linear_z_scores(moments: Moments) -> np.ndarray:
         return np.tensordot(counts, [R[k] if k >= 0 else R[-k].T for k in lags], 1)
 
     gram = np.block([[covariance(a, b) for b in windows] for a in windows])
-    n_steps = max(np.median(moments.pairs[1]), 1)
+    n_steps = moments.n_steps
     gram[np.diag_indices_from(gram)] *= 1 + len(gram) / n_steps  # a ridge, for short logs
     inverse = linalg.inv(gram, overwrite_a=True, check_finite=False)
     slopes = np.hstack([R[window].sum(axis=0) for window in windows]) @ inverse

@@ -25,14 +25,17 @@ def coupling(gram: np.ndarray, a: int, c: int, other_a: int, other_c: int) -> fl
     return 2 * total / gram.shape[2]
 
 
-def information(gram: np.ndarray, a: np.ndarray, c: np.ndarray) -> sparse.csr_array:
+def information(
+    gram: np.ndarray, a: np.ndarray, c: np.ndarray, exact: bool = False
+) -> sparse.csr_array:
     """Return the information of one step on the parameters that take columns `a` and `c`.
 
-    Among thousands of parameters, most pairs hardly interact; those entries are left out.
+    Among thousands of parameters, most pairs hardly interact; those entries are left out,
+    unless `exact` is set.
     """
     gram = gram.view(np.float32)
     closeness = _closeness(gram)
-    cutoff = _NEGLIGIBLE_COUPLING if len(a) > _EXACT_UP_TO else 0.0
+    cutoff = 0.0 if exact or len(a) <= _EXACT_UP_TO else _NEGLIGIBLE_COUPLING
     partners = np.empty(min(_MAX_COUPLINGS, len(a) * (len(a) + 1) // 2), np.int32)
     offsets = np.zeros(len(a) + 1, np.int32)
     while not _find_couplings(closeness, a, c, cutoff, offsets, partners):

@@ -24,6 +24,7 @@ class Linearisation(NamedTuple):
     scores: Scores
     gains: np.ndarray  # (sensors,): the γ of u = γ x
     inflation: np.ndarray  # (sensors, sensors): of the standard error of each A_ij
+    signals: np.ndarray  # (sensors,): the variances of u that the data show
 
 
 def linearise(
@@ -31,7 +32,6 @@ def linearise(
     moments: Moments,
     removed: np.ndarray,
     variances: np.ndarray,
-    n_steps: float,
     precision: type,
 ) -> Linearisation:
     """`model` is in the units of u, and `variances` are those of the states x.
@@ -45,7 +45,8 @@ def linearise(
         len(moments.correlations),
     )
     residuals = covariance_residuals(moments.correlations, covariances, coefficients)
-    residuals *= np.minimum(moments.pairs / n_steps, 1).astype(precision)
+    residuals *= np.minimum(moments.pairs / moments.n_steps, 1).astype(precision)
+    signals = np.diag(model.initial_covariance) + np.diag(residuals[1:3].mean(axis=0))
     np.fill_diagonal(residuals[0], 0)  # whatever variance is left over is observation noise
     observed, linear = (np.einsum("kii->ki", C).copy() for C in (moments.correlations, covariances))
     del covariances
@@ -58,6 +59,7 @@ def linearise(
         inflation=_inflation(
             scores.squared_lengths, _spectra(observed + removed) / (_spectra(linear) + noise)
         ),
+        signals=signals,
     )
 
 

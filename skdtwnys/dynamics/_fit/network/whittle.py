@@ -1,7 +1,8 @@
 """Fit a sparse model to lagged correlations by Whittle's likelihood.
 
 The model is held in the units u = γ x of `hermite` until the end. Its `initial_covariance` is
-always the stationary one.
+always the stationary one. A slow mode makes that swing widely with A, so the variances that set
+each sensor's γ follow the data instead.
 """
 
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skdtwnys._progress import Advance
-from skdtwnys.dynamics._constants import LEAST_AGREEMENT
+from skdtwnys.dynamics._constants import LONGEST_DELAY
 from skdtwnys.dynamics._data.moments import Moments
 from skdtwnys.dynamics._filters.link import match_rates
 from skdtwnys.dynamics._fit.network.factors import with_new_factor, without_weak_factors
@@ -28,23 +29,21 @@ from skdtwnys.dynamics._fit.network.scoring_step import (
 )
 from skdtwnys.dynamics._fit.network.selection import select_edges
 from skdtwnys.dynamics._fit.network.spectral import Scores
-from skdtwnys.dynamics._fit.significance import edge_threshold, pair_thresholds, spell_skewness
+from skdtwnys.dynamics._fit.significance import edge_threshold, spell_skewness
 from skdtwnys.dynamics._states import Fit, States, off_diagonal, stationary_covariance
 
 _MAX_ITERATIONS = 80
-_SMALL = 100  # sensors; up to here the states resemble each other more, and iterations are cheap
+SMALL = 100  # sensors; up to here the states resemble each other more, and iterations are cheap
+_LARGE = 400  # sensors; beyond, the Gram matrices of more lags would take too much memory
+_SLOW_MEMORY = 0.97  # of the strongest mode of the correlations
 _NEW_EDGES = 3  # tried in each row at each iteration
 _MAX_EDGES = 24  # in a row
 _TOLERANCE = 0.5  # of a row's step, in standard errors
 
 
-class _Start(NamedTuple):
+class Start(NamedTuple):
     memory: float  # the least A_ii; a low one gives edges the first chance to explain slow swings
     leniency: float  # the share of its threshold that an edge needs while exploring
-
-
-_STARTS = (_Start(0.4, 0.45), *(_Start(a, share) for a in (0.2, 0.6) for share in (0.3, 0.6)))
-_LEAST_VOTES = 2
 
 
 class _Stage(NamedTuple):
@@ -57,78 +56,50 @@ class _Stage(NamedTuple):
 
 
 def _stage(iteration: int, n_sensors: int) -> _Stage:
-    pruning = 14 if n_sensors <= _SMALL else 6
+    pruning = 14 if n_sensors <= SMALL else 6
     return _Stage(
         iteration < pruning, iteration == pruning, iteration == pruning + 7, iteration > pruning + 9
     )
 
 
-def affordable_lags(n_sensors: int) -> int:
-    """More lags are more accurate, and each costs a few products of n by n matrices."""
-    return 31 if n_sensors <= _SMALL else 15 if n_sensors <= 400 else 11
+def needed_lags(moments: Moments) -> int:
+    """More lags are more accurate, and each costs a few products of n by n matrices.
 
-
-def fit_whittle(
-    moments: Moments, removed: np.ndarray, alpha: float, advance: Advance
-) -> Iterator[Fit]:
-    """Yield better and better fits, so that the caller can give up on a futile one.
-
-    In a small network, the edges depend on the start. So there, several starts vote on them.
-    `removed` is (lags + 1, sensors): the drifts' part of each autocorrelation, or zero.
+    If they end long before a slow mode does, the fit may not even settle.
     """
-    n, thresholds = len(moments.rates), pair_thresholds(moments, alpha)
-    if n > _SMALL:
-        yield from _ascend(moments, removed, alpha, thresholds, _STARTS[0], advance)
-        return
-    votes = np.zeros((n, n))
-    for start in _STARTS:
-        fit = next(_ascend(moments, removed, alpha, thresholds, start, advance))
-        if not votes.any():
-            yield fit
-        votes += fit.states.A != 0
-    thresholds[votes < _LEAST_VOTES] = np.inf
-    *_, last = _ascend(moments, removed, alpha, thresholds, _STARTS[0], advance)
-    is_edge = last.states.A != 0
-    others = fit.evidence.clip(max=edge_threshold(n, alpha))
-    evidence, is_unsure = np.where(is_edge, last.evidence, others), _unsure(is_edge, votes)
-    # They rank below the edges, and above most other pairs.
-    evidence[is_unsure] = edge_threshold(n, alpha) * (1 - 1 / (1 + votes * evidence)[is_unsure])
-    yield last._replace(evidence=evidence, is_unsure=is_unsure)
+    n, correlations = len(moments.rates), moments.correlations[1 : LONGEST_DELAY + 1]
+    if n > _LARGE:
+        return 11
+    first, last = np.linalg.matrix_norm(correlations[[0, -1]], ord=2)
+    is_slow = last > first * _SLOW_MEMORY ** (len(correlations) - 1)
+    return (32 if n <= SMALL else 16) * (2 if is_slow else 1) - 1
 
 
-def _unsure(is_edge: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """Where the starts often disagree, trust only the edges that all of them found.
-
-    Many networks then fit about equally well, as when one slow mode moves all states together. A
-    z-score is given the other edges, so it stays high for a sensor that stands in for another.
-    """
-    is_edge = off_diagonal(is_edge)
-    are_agreed = votes[is_edge].sum() >= LEAST_AGREEMENT * len(_STARTS) * is_edge.sum()
-    return is_edge & (votes < len(_STARTS)) & ~are_agreed
-
-
-def _ascend(
+def ascend(
     moments: Moments,
     removed: np.ndarray,
     alpha: float,
     thresholds: np.ndarray,
-    start: _Start,
+    start: Start,
     advance: Advance,
 ) -> Iterator[Fit]:
-    """Yield the result from one start, and before it an interim one if it takes long."""
+    """Yield the result from one start, and before it an interim one if it takes long.
+
+    `removed` is (lags + 1, sensors): the drifts' part of each autocorrelation, or zero.
+    """
     n = len(moments.rates)
-    precision = np.float64 if n <= _SMALL else np.float32
-    n_steps = max(float(np.median(moments.pairs[1])), 1.0)
+    precision = np.float64 if n <= SMALL else np.float32
+    n_steps = moments.n_steps
     thresholds = thresholds / np.sqrt(n_steps)
     skewness, table = spell_skewness(moments), signal_table(moments.rates)
-    model = _first_guess(moments, n_steps, start.memory)
+    model = _first_guess(moments, start.memory)
     variances = state_variances(table, np.diag(model.initial_covariance))
     damping, last_move = np.full(n, 3.0), np.zeros((n, n))
     for iteration in range(_MAX_ITERATIONS):
         stage = _stage(iteration, n)
-        implied = state_variances(table, np.diag(model.initial_covariance))
-        variances = implied.clip(variances / 2, variances * 2)
-        scores, gains, inflation = linearise(model, moments, removed, variances, n_steps, precision)
+        scores, gains, inflation, signals = linearise(model, moments, removed, variances, precision)
+        signals = signals.clip(table[:, 0], table[:, -1])
+        variances = state_variances(table, signals).clip(variances / 2, variances * 2)
         posterior = add_priors(scores, n_steps, model, gains)
         keep, margins = select_edges(
             scores.gram,
@@ -151,15 +122,16 @@ def _ascend(
         settled = model is moved and not is_stuck and (move**2).sum() / n < _TOLERANCE**2
         converged = settled and not (stage.exploring or stage.pruning)
         if converged or stage.interim or iteration + 1 == _MAX_ITERATIONS:
-            states, evidence = _in_state_units(model, moments.rates, table), off_diagonal(margins)
-            yield Fit(states, evidence * edge_threshold(n, alpha), iteration + 1, converged)
+            states = _in_state_units(model, moments.rates, table, signals)
+            evidence = off_diagonal(margins) * edge_threshold(n, alpha)
+            yield Fit(states, evidence, iteration + 1, converged)
         if converged:
             return
 
 
-def _first_guess(moments: Moments, n_steps: float, least_memory: float) -> States:
+def _first_guess(moments: Moments, least_memory: float) -> States:
     """Independent sensors, each fitted to its own autocorrelation on a coarse grid."""
-    n = len(moments.rates)
+    n, n_steps = len(moments.rates), moments.n_steps
     observed = np.einsum("kii->ki", moments.correlations)[1:]
     least, memory, signal = np.full(n, np.inf), np.zeros(n), np.zeros(n)
     for variance in (0.5, 1, 2, 4, 8, 16, 40):
@@ -222,8 +194,9 @@ def _within_table(model: States, table: np.ndarray) -> States:
     return model.rescaled(np.sqrt(signals.clip(table[:, 0], 1.2 * table[:, -1]) / signals))
 
 
-def _in_state_units(model: States, rates: np.ndarray, table: np.ndarray) -> States:
-    signals = np.diag(model.initial_covariance)
-    variances = state_variances(table, signals)
-    in_units = model.rescaled(np.sqrt(variances / signals))
-    return in_units._replace(intercept=match_rates(rates, variances)[0])
+def _in_state_units(
+    model: States, rates: np.ndarray, table: np.ndarray, signals: np.ndarray
+) -> States:
+    states = model.rescaled(np.sqrt(state_variances(table, signals) / signals))
+    variances = np.diag(states.initial_covariance).copy()
+    return states._replace(intercept=match_rates(rates, variances)[0])
