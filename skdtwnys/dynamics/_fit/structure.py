@@ -16,7 +16,7 @@ from skdtwnys.dynamics._data.recording import Recording
 from skdtwnys.dynamics._fit.design import Design, Term
 from skdtwnys.dynamics._fit.drifts import Drifts, find_drifts
 from skdtwnys.dynamics._fit.network.voting import fit_network
-from skdtwnys.dynamics._fit.network.whittle import needed_lags
+from skdtwnys.dynamics._fit.network.whittle import has_slow_mode, needed_lags
 from skdtwnys.dynamics._fit.rhythms import without_rhythms
 from skdtwnys.dynamics._fit.significance import clear_threshold, edge_threshold
 from skdtwnys.dynamics._fit.triggers import find_triggers
@@ -59,7 +59,8 @@ def find_structure(
     if recording.is_thinned or (groups < 0).all():
         return events, {"events": events.bic}
 
-    if len(moments.correlations) <= (n_lags := needed_lags(moments)) <= recording.duration // 4:
+    n_lags = needed_lags(n, has_slow_mode(moments))
+    if len(moments.correlations) <= n_lags <= recording.duration // 4:
         moments = without_rhythms(lagged_moments(recording, moments.rates, n_lags), rhythms)
     rivals = {} if is_soft else {"events": events}  # probabilities are states
     networks = _Networks(
@@ -125,12 +126,13 @@ class _Networks:
         return min(plain, drifting, key=lambda each: each.bic)
 
     def _among(self, members: np.ndarray, drifts: Drifts | None) -> Structure:
-        whole = self.moments.up_to(needed_lags(self.moments))
-        rest = drifts.removed_from(whole) if drifts else whole
-        rest = rest.up_to(needed_lags(rest))
+        rest = drifts.removed_from(self.moments) if drifts else self.moments
+        is_slow = has_slow_mode(rest)
+        n_lags = needed_lags(len(members), is_slow)
+        whole, rest = self.moments.up_to(n_lags), rest.up_to(n_lags)
         before, after = (np.einsum("kii->ki", each.correlations) for each in (whole, rest))
-        removed = (before[: len(after)] - after)[:, members]
-        for network in fit_network(rest.of_sensors(members), removed, self.alpha, self.advance):
+        removed, rest = (before - after)[:, members], rest.of_sensors(members)
+        for network in fit_network(rest, removed, is_slow, self.alpha, self.advance):
             found = self._weighted(members, network, drifts)
             if not self.is_soft and (self._leads(found)[1][members] <= 0).all():
                 break

@@ -1,4 +1,4 @@
-"""Fit a small network from several starts, which vote on its edges."""
+"""Fit a network from several starts, which vote on its edges."""
 
 from collections.abc import Iterator
 
@@ -20,15 +20,19 @@ from skdtwnys.dynamics._states import Fit, States, off_diagonal
 _STARTS = (Start(0.4, 0.45), *(Start(a, share) for a in (0.2, 0.6) for share in (0.3, 0.6)))
 _LEAST_VOTES = 2
 _MOST_RIVALS = 20  # absent edges in a row that compete with those present, for speed
+_MOST_PARAMETERS = 3000  # whose errors are found together
 _JITTER = 1e-4  # of each parameter's own information, above the error of single precision
 
 
 def fit_network(
-    moments: Moments, removed: np.ndarray, alpha: float, advance: Advance
+    moments: Moments, removed: np.ndarray, is_slow: bool, alpha: float, advance: Advance
 ) -> Iterator[Fit]:
-    """Yield better and better fits, so that the caller can give up on a futile one."""
+    """Yield better and better fits, so that the caller can give up on a futile one.
+
+    One start is enough for a large network, unless a slow mode makes its states look alike.
+    """
     n, thresholds = len(moments.rates), pair_thresholds(moments, alpha)
-    if n > SMALL:
+    if n > SMALL and not is_slow:
         yield from ascend(moments, removed, alpha, thresholds, _STARTS[0], advance)
         return
     votes = np.zeros((n, n))
@@ -68,9 +72,10 @@ def _z_among_rivals(
     promise = np.where(is_absent, votes + np.abs(moments.correlations[1]), -1)
     is_rival = (-promise).argsort(axis=1).argsort(axis=1) < _MOST_RIVALS
     free = np.c_[~is_absent | is_rival, np.ones((n, 2), bool)]
-    a, c = row_columns(n)
-    J = information(scores.gram, a[free], c[free], exact=True).toarray() * moments.n_steps
-    J[np.diag_indices_from(J)] += _JITTER * J.diagonal() + precision[free]
-    errors = np.ones(free.shape)
-    errors[free] = np.sqrt(np.abs(linalg.inv(J, overwrite_a=True, check_finite=False).diagonal()))
+    (a, c), errors = row_columns(n), np.ones(free.shape)
+    for rows in np.array_split(np.arange(n), -(-free.sum() // _MOST_PARAMETERS)):
+        block = free & np.isin(np.arange(n), rows)[:, None]
+        J = information(scores.gram, a[block], c[block], exact=True).toarray() * moments.n_steps
+        J[np.diag_indices_from(J)] += _JITTER * J.diagonal() + precision[block]
+        errors[block] = np.sqrt(np.abs(linalg.inv(J, overwrite_a=True).diagonal()))
     return np.abs(model.A) / errors[:, :n]

@@ -24,6 +24,7 @@ from skdtwnys.dynamics._fit.network.linearisation import linearise
 from skdtwnys.dynamics._fit.network.scoring_step import (
     LEAST_DAMPING,
     add_priors,
+    has_grown_too_much,
     propose_step,
     take_step,
 )
@@ -42,7 +43,7 @@ _TOLERANCE = 0.5  # of a row's step, in standard errors
 
 
 class Start(NamedTuple):
-    memory: float  # the least A_ii; a low one gives edges the first chance to explain slow swings
+    memory: float  # the first A_ii; a low one gives edges the first chance to explain slow swings
     leniency: float  # the share of its threshold that an edge needs while exploring
 
 
@@ -50,6 +51,7 @@ class _Stage(NamedTuple):
     """Where an iteration stands in the fit."""
 
     exploring: bool  # doubtful edges are kept, so that true ones can overtake them
+    patience: float  # with them. It fades to 0, as dropping all at once can break a slow mode.
     pruning: bool  # the one iteration that drops them
     interim: bool  # by this one, a true network is nearly fitted
     settling: bool  # no factor is added, and damping no longer eases
@@ -58,21 +60,28 @@ class _Stage(NamedTuple):
 def _stage(iteration: int, n_sensors: int) -> _Stage:
     pruning = 14 if n_sensors <= SMALL else 6
     return _Stage(
-        iteration < pruning, iteration == pruning, iteration == pruning + 7, iteration > pruning + 9
+        exploring=iteration < pruning,
+        patience=min(2 * (1 - iteration / pruning), 1),
+        pruning=iteration == pruning,
+        interim=iteration == pruning + 7,
+        settling=iteration > pruning + 9,
     )
 
 
-def needed_lags(moments: Moments) -> int:
+def has_slow_mode(moments: Moments) -> bool:
+    correlations = moments.correlations[1 : LONGEST_DELAY + 1]
+    first, last = np.linalg.matrix_norm(correlations[[0, -1]], ord=2)
+    return last > first * _SLOW_MEMORY ** (len(correlations) - 1)
+
+
+def needed_lags(n_sensors: int, is_slow: bool) -> int:
     """More lags are more accurate, and each costs a few products of n by n matrices.
 
     If they end long before a slow mode does, the fit may not even settle.
     """
-    n, correlations = len(moments.rates), moments.correlations[1 : LONGEST_DELAY + 1]
-    if n > _LARGE:
+    if n_sensors > _LARGE:
         return 11
-    first, last = np.linalg.matrix_norm(correlations[[0, -1]], ord=2)
-    is_slow = last > first * _SLOW_MEMORY ** (len(correlations) - 1)
-    return (32 if n <= SMALL else 16) * (2 if is_slow else 1) - 1
+    return (32 if n_sensors <= SMALL else 16) * (2 if is_slow else 1) - 1
 
 
 def ascend(
@@ -106,7 +115,7 @@ def ascend(
             posterior.score / n_steps,
             posterior.precision / n_steps,
             model.A,
-            thresholds * (start.leniency if stage.exploring else inflation),
+            thresholds * (start.leniency**stage.patience if stage.exploring else inflation),
             _room_for_edges(model.A, damping, stage),
         )
         step, weights = propose_step(model, scores, posterior, n_steps, keep, damping)
@@ -129,7 +138,7 @@ def ascend(
             return
 
 
-def _first_guess(moments: Moments, least_memory: float) -> States:
+def _first_guess(moments: Moments, first_memory: float) -> States:
     """Independent sensors, each fitted to its own autocorrelation on a coarse grid."""
     n, n_steps = len(moments.rates), moments.n_steps
     observed = np.einsum("kii->ki", moments.correlations)[1:]
@@ -142,7 +151,7 @@ def _first_guess(moments: Moments, least_memory: float) -> States:
             cost = n_steps * ((a**exponents @ squares - observed) ** 2).sum(axis=0) + prior
             better = cost < least
             least[better], memory[better], signal[better] = cost[better], a, squares[0, better]
-    memory = np.where(memory < 0, memory, np.maximum(memory**8, least_memory))
+    memory = np.where(memory < 0, memory, first_memory)
     noise = signal * (1 - memory**2)
     return States(np.diag(memory), noise, np.zeros((n, 0)), np.zeros(n), np.diag(signal))
 
@@ -186,7 +195,10 @@ def _with_revised_factors(
     if revised.loadings.shape == model.loadings.shape:
         return model
     covariance = stationary_covariance(revised.A, revised.W)
-    return model if covariance is None else revised._replace(initial_covariance=covariance)
+    # A slow mode would magnify a new factor beyond what the next steps can take back.
+    if covariance is None or has_grown_too_much(covariance, model).any():
+        return model
+    return revised._replace(initial_covariance=covariance)
 
 
 def _within_table(model: States, table: np.ndarray) -> States:
