@@ -183,13 +183,15 @@ def networks(options):
 
 
 def slow(options):
-    header("sensors", "seeds", "edges listed", "false edges", "most false edges", "precision")
-    for n, seeds in ((10, 16), (20, 8)):
-        logs = (sensor_logs.slow_network(seed, 20_000, n) for seed in range(400, 400 + seeds))
+    counts = "edges listed", "false edges", "most false edges"
+    header("slowest mode", "sensors", "seeds", *counts, "precision")
+    cases = [(0.99, 10, 16), (0.99, 20, 12), (0.99, 50, 4), (0.99, 120, 2), (0.997, 20, 8)]
+    for radius, n, seeds in cases:
+        logs = (sensor_logs.slow_network(500 + seed, 20_000, n, radius) for seed in range(seeds))
         are_false = [A[edge_mask(fit(Q))] == 0 for Q, A in logs]
         listed, false = (np.array(list(map(count, are_false))) for count in (len, sum))
         means = decimals([listed.mean(), false.mean()], 1)
-        row(n, seeds, *means, false.max(), f"{1 - false.sum() / listed.sum():.2f}")
+        row(radius, n, seeds, *means, false.max(), f"{1 - false.sum() / listed.sum():.2f}")
 
 
 def markov_chain(Q, split):

@@ -89,7 +89,9 @@ class FittedDynamics(Estimator):
     def _store_findings(self, learnt: Learnt, recording: Recording) -> None:
         n, back, rotation = len(self._order), np.argsort(self._order), learnt.rotation
         A = transition_matrix(learnt.model.states, learnt.effects[:, :n])
-        A, carriers = (rotation.imposed_on(A), rotation.sensors) if rotation else (A, back[:0])
+        carriers = back[:0]
+        if rotation and rotation.suits(A):
+            A, carriers = rotation.imposed_on(A), rotation.sensors
         eigenvalues = np.linalg.eigvals(A).astype(complex)
         self.A_ = A[np.ix_(back, back)]
         self.eigenvalues_ = eigenvalues[np.lexsort((-eigenvalues.imag, -np.abs(eigenvalues)))]

@@ -133,6 +133,20 @@ def test_a_slow_mode_is_kept_and_makes_few_false_edges(seed):
     assert model.evidence_[listed].min(initial=np.inf) > model.evidence_[~listed].max()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [403, 405, 406])
+def test_a_slow_mode_is_not_taken_for_cascades(seed):
+    Q, A = slow_network(seed, 20_000, 20)
+    model = BinaryLinearDynamics().fit(Q)
+    assert np.mean(model.mechanism_ == "states") > 0.8
+    assert np.count_nonzero(A[edge_mask(model)] == 0) <= 5
+
+
+def test_a_mode_that_passes_for_a_rhythm_leaves_the_system_stable():
+    model = BinaryLinearDynamics().fit(slow_network(400, 20_000, 10, radius=0.997)[0])
+    assert 0.98 < abs(model.eigenvalues_[0]) < 1.001
+
+
 @pytest.fixture(scope="module")
 def sound():
     return BinaryLinearDynamics().fit(NETWORK)

@@ -10,8 +10,10 @@ from skdtwnys.dynamics._constants import CLEAR_LEVEL
 from skdtwnys.dynamics._data.recording import Recording
 from skdtwnys.dynamics._fit.logistic import log_likelihoods
 from skdtwnys.dynamics._model import Rhythms
+from skdtwnys.dynamics._states import spectral_radius
 
 _MOST_ENTRIES = 2**19  # the eigenvalue's error falls as steps^-1.5, so these are plenty
+_ROUNDING = 1e-6
 _THINNEST = 10  # the ratio of the mode's axes, which bounds the entries of the rotation
 
 
@@ -26,6 +28,11 @@ class Rotation(NamedTuple):
         plane, turned = (np.c_[z.real, z.imag] for z in (self.mode, self.eigenvalue * self.mode))
         A[block] += (turned - A[block] @ plane) @ np.linalg.pinv(plane)
         return A
+
+    def suits(self, A: np.ndarray) -> bool:
+        """Whether it leaves the rest of A stable. If not, it is likely a slow mode of A itself."""
+        allowed = max(1, abs(self.eigenvalue), spectral_radius(A))
+        return spectral_radius(self.imposed_on(A)) < allowed + _ROUNDING
 
 
 def shared_rotation(recording: Recording, rhythms: Rhythms, fit_intercept: bool) -> Rotation | None:
