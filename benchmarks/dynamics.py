@@ -187,7 +187,7 @@ def slow(options):
     header("slowest mode", "sensors", "seeds", *counts, "precision")
     cases = [(0.99, 10, 16), (0.99, 20, 12), (0.99, 50, 4), (0.99, 120, 2), (0.997, 20, 8)]
     for radius, n, seeds in cases:
-        logs = (sensor_logs.slow_network(500 + seed, 20_000, n, radius) for seed in range(seeds))
+        logs = (sensor_logs.slow_network(600 + seed, 20_000, n, radius) for seed in range(seeds))
         are_false = [A[edge_mask(fit(Q))] == 0 for Q, A in logs]
         listed, false = (np.array(list(map(count, are_false))) for count in (len, sum))
         means = decimals([listed.mean(), false.mean()], 1)

@@ -14,9 +14,9 @@ ENTRY_COST = 9.0  # the χ² at which a term joins the search: three standard er
 # The recording is cut into stretches, and none counts for more than the third best. So one episode
 # counts for little, even if it straddles a cut.
 N_STRETCHES, FEWEST_EPISODES = 32, 3
-# The share of a network's starts that find its average edge. Below it, in simulations, a fifth
-# or more of the edges were false.
-LEAST_AGREEMENT = 0.9
+# A network's edge needs this z-score among its rivals, after a discount for the starts that missed
+# it and the other edges. In simulations, about half of the edges below it were false.
+Z_AMONG_RIVALS = 2.0
 
 # --- History ---
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from skdtwnys._progress import Advance
-from skdtwnys.dynamics._constants import LEAST_AGREEMENT
+from skdtwnys.dynamics._constants import Z_AMONG_RIVALS
 from skdtwnys.dynamics._data.moments import Moments
 from skdtwnys.dynamics._fit.network.hermite import hermite_coefficients
 from skdtwnys.dynamics._fit.network.information import information
@@ -46,9 +46,9 @@ def fit_network(
     is_edge, threshold = off_diagonal(last.states.A != 0), edge_threshold(n, alpha)
     evidence = np.where(is_edge, last.evidence, fit.evidence.clip(max=threshold))
     support, is_unsure = votes / len(_STARTS), np.zeros((n, n), bool)
-    if is_edge.any() and (agreement := support[is_edge].mean()) < LEAST_AGREEMENT:
-        z_scores = support * _z_among_rivals(last.states, moments, removed, votes, 1 - agreement)
-        is_unsure = is_edge & (z_scores < threshold)
+    if is_edge.any() and (agreement := support[is_edge].mean()) < 1:
+        z_scores = _z_among_rivals(last.states, moments, removed, votes, 1 - agreement)
+        is_unsure = is_edge & (z_scores * support * agreement < alpha * Z_AMONG_RIVALS)
     # They rank below the edges, and above most other pairs.
     evidence[is_unsure] = threshold * (1 - 1 / (1 + votes * evidence)[is_unsure])
     yield last._replace(evidence=evidence, is_unsure=is_unsure)
