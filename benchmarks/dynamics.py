@@ -185,7 +185,7 @@ def networks(options):
 def slow(options):
     counts = "edges listed", "false edges", "most false edges"
     header("slowest mode", "sensors", "seeds", *counts, "precision")
-    cases = [(0.99, 10, 16), (0.99, 20, 12), (0.99, 50, 4), (0.99, 120, 2), (0.997, 20, 8)]
+    cases = [(0.99, 10, 16), (0.99, 20, 12), (0.99, 50, 4), (0.99, 120, 4), (0.997, 20, 8)]
     for radius, n, seeds in cases:
         logs = (sensor_logs.slow_network(600 + seed, 20_000, n, radius) for seed in range(seeds))
         are_false = [A[edge_mask(fit(Q))] == 0 for Q, A in logs]

@@ -67,10 +67,10 @@ def _z_among_rivals(
     scores, gains, *_ = linearise(model, moments, removed, variances, np.float64)
     precision = add_priors(scores, moments.n_steps, model, gains).precision
     is_absent = states.A == 0
-    missed = missed_share * (off_diagonal(states.A) ** 2).sum()
-    precision[:, :n][is_absent] *= is_absent.sum() / missed
     promise = np.where(is_absent, votes + np.abs(moments.correlations[1]), -1)
-    is_rival = (-promise).argsort(axis=1).argsort(axis=1) < _MOST_RIVALS
+    is_rival = is_absent & ((-promise).argsort(axis=1).argsort(axis=1) < _MOST_RIVALS)
+    missed = missed_share * (off_diagonal(states.A) ** 2).sum()
+    precision[:, :n][is_rival] *= is_rival.sum() / missed
     free = np.c_[~is_absent | is_rival, np.ones((n, 2), bool)]
     (a, c), errors = row_columns(n), np.ones(free.shape)
     for rows in np.array_split(np.arange(n), -(-free.sum() // _MOST_PARAMETERS)):
