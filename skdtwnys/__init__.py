@@ -12,7 +12,7 @@ from skdtwnys.neighbors import (
     DTWNeighborsTransformer,
 )
 
-__version__ = "0.8.0"
+__version__ = "0.8.1"
 
 __all__ = [
     "BinaryLinearDynamics",

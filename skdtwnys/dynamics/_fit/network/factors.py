@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import linalg
 
+from skdtwnys.dynamics._fit.network.scoring_step import MOST_GROWTH
 from skdtwnys.dynamics._fit.network.spectral import Scores
-from skdtwnys.dynamics._states import States
+from skdtwnys.dynamics._states import States, off_diagonal, stationary_covariance
 
 MAX_FACTORS = 4
 
@@ -43,7 +44,16 @@ def with_new_factor(
         return model
     loading = direction[:, 0] * np.sqrt(largest / np.sqrt(n_steps) / precisions.mean(axis=0))
     most = np.sqrt(model.own_noise / 2)
-    loading = loading.clip(-most, most)
+    loading = _within_growth(model, loading.clip(-most, most))
     return model._replace(
         loadings=np.column_stack([model.loadings, loading]), own_noise=model.own_noise - loading**2
     )
+
+
+def _within_growth(model: States, loading: np.ndarray) -> np.ndarray:
+    """Shrink a factor that a slow mode would magnify beyond what the next steps can take back."""
+    added = stationary_covariance(model.A, off_diagonal(np.outer(loading, loading)))
+    if added is None:
+        return loading
+    growth = (np.diag(added) / np.diag(model.initial_covariance)).max()
+    return loading / np.sqrt(max(growth / (MOST_GROWTH - 1), 1))

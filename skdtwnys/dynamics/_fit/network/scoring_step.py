@@ -12,7 +12,7 @@ from skdtwnys.dynamics._states import States, stationary_covariance
 
 LEAST_DAMPING = 0.03
 _LONGEST_MEMORY = 0.999  # of A_ii
-_MOST_GROWTH = 1.7  # of a state's variance in one step
+MOST_GROWTH = 1.7  # of a state's variance in one step
 _MEMORY_SPREAD, _LOG_NOISE_SPREAD = 0.1, 0.35
 
 
@@ -103,14 +103,10 @@ def _bounds(model: States, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return lower, upper
 
 
-def has_grown_too_much(covariance: np.ndarray, model: States) -> np.ndarray:
-    """Tell for each sensor whether a change of the `model` raised its variance too far."""
-    return ~(np.diag(covariance) <= _MOST_GROWTH * np.diag(model.initial_covariance))
-
-
 def take_step(model: States, step: Step, precision: type) -> tuple[States, np.ndarray]:
     """Go as far as leaves the model stable; also tell which sensors had to go less far."""
     n = len(model.A)
+    limit = MOST_GROWTH * np.diag(model.initial_covariance)
     ascent_share, removal_share = np.ones(n), 1.0
     for attempt in range(20):
         change = removal_share * step.removal + ascent_share[:, None] * step.ascent
@@ -122,7 +118,7 @@ def take_step(model: States, step: Step, precision: type) -> tuple[States, np.nd
         covariance = stationary_covariance(trial.A.astype(precision), trial.W.astype(precision))
         if covariance is None:
             ascent_share *= 0.6
-        elif (too_large := has_grown_too_much(covariance, model)).any():
+        elif (too_large := ~(np.diag(covariance) <= limit)).any():
             ascent_share[too_large | (attempt >= 3)] *= 0.6
         else:
             return trial._replace(initial_covariance=covariance.astype(float)), ascent_share < 1

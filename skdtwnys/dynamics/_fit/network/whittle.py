@@ -24,7 +24,6 @@ from skdtwnys.dynamics._fit.network.linearisation import linearise
 from skdtwnys.dynamics._fit.network.scoring_step import (
     LEAST_DAMPING,
     add_priors,
-    has_grown_too_much,
     propose_step,
     take_step,
 )
@@ -195,10 +194,7 @@ def _with_revised_factors(
     if revised.loadings.shape == model.loadings.shape:
         return model
     covariance = stationary_covariance(revised.A, revised.W)
-    # A slow mode would magnify a new factor beyond what the next steps can take back.
-    if covariance is None or has_grown_too_much(covariance, model).any():
-        return model
-    return revised._replace(initial_covariance=covariance)
+    return model if covariance is None else revised._replace(initial_covariance=covariance)
 
 
 def _within_table(model: States, table: np.ndarray) -> States:
