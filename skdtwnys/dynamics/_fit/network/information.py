@@ -17,11 +17,10 @@ def coupling(gram: np.ndarray, a: int, c: int, other_a: int, other_c: int) -> fl
 
     `gram` is viewed as real numbers, which turns Re Σ x conj(y) into a dot product.
     """
-    a, c, other_a, other_c = np.uintp(a), np.uintp(c), np.uintp(other_a), np.uintp(other_c)
+    i, j, p, q = np.uintp(a), np.uintp(c), np.uintp(other_a), np.uintp(other_c)
     total = np.float32(0)
     for k in range(gram.shape[2]):
-        straight = gram[a, other_a, k] * gram[c, other_c, k]
-        total += straight + gram[a, other_c, k] * gram[c, other_a, k]
+        total += gram[i, p, k] * gram[j, q, k] + gram[i, q, k] * gram[j, p, k]
     return 2 * total / gram.shape[2]
 
 

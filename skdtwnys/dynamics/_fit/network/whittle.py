@@ -69,8 +69,8 @@ def _stage(iteration: int, n_sensors: int) -> _Stage:
 
 def has_slow_mode(moments: Moments) -> bool:
     correlations = moments.correlations[1 : LONGEST_DELAY + 1]
-    first, last = np.linalg.matrix_norm(correlations[[0, -1]], ord=2)
-    return last > first * _SLOW_MEMORY ** (len(correlations) - 1)
+    first, last = (np.linalg.norm(matrix, 2) for matrix in correlations[[0, -1]])
+    return bool(last > first * _SLOW_MEMORY ** (len(correlations) - 1))
 
 
 def needed_lags(n_sensors: int, is_slow: bool) -> int:
