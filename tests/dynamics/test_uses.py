@@ -1,5 +1,6 @@
 """Causes, surprise, imputation and the report, against known answers and plain baselines."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -72,6 +73,21 @@ def test_causes_follow_hidden_edges(network):
     assert set(causes.groupby(["source", "sensor"]).groups) == set(
         edges.groupby(["source", "target"]).groups
     )
+
+
+def test_a_withheld_link_s_share_goes_to_the_background(network):
+    model, Q = copy.deepcopy(network)
+    before = pd.DataFrame(model.causes(Q[:3000]))
+    source, target = pd.DataFrame(model.edges()).query("effect > 0").iloc[0][:2].astype(int)
+    model._history_effects[target, source] = np.nan
+    after = pd.DataFrame(model.causes(Q[:3000]))
+    is_withheld = (before["sensor"] == target) & (before["source"] == source)
+    assert is_withheld.any()
+    others = before[~is_withheld], after
+    pd.testing.assert_frame_equal(
+        *(each.query("kind == 'event'").reset_index(drop=True) for each in others)
+    )
+    assert after.groupby(["row", "sensor"])["share"].sum().to_numpy() == pytest.approx(1)
 
 
 def test_an_input_gets_its_share_and_its_delay():

@@ -35,7 +35,7 @@ def in_rows(lines: tuple[np.ndarray, ...], rows: np.ndarray) -> tuple[np.ndarray
 
 
 def named(model: FittedDynamics, *lines: np.ndarray) -> Any:
-    rows, sensors, sources, source_rows, shares = lines
+    rows, sensors, sources, source_rows, shares = _along_edges(model, lines)
     columns, names = model._columns, model._names
     table = {
         "row": rows,
@@ -47,6 +47,19 @@ def named(model: FittedDynamics, *lines: np.ndarray) -> Any:
     }
     order = np.lexsort((-shares, columns[sensors], rows))
     return model._as_table({name: column[order] for name, column in table.items()})
+
+
+def _along_edges(model: FittedDynamics, lines: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+    """Give the shares of links that `edges` withholds to the background, each event's last line."""
+    rows, sensors, sources, source_rows, shares = lines
+    columns, is_background = model._columns, sources == NOBODY
+    is_unsure = np.isnan(model._history_effects[columns[sensors], columns[sources]])
+    is_unsure &= ~is_background
+    if not is_unsure.any():
+        return lines
+    events = np.cumsum(is_background) - is_background
+    shares = shares + is_background * np.bincount(events, shares * is_unsure)[events]
+    return tuple(part[~is_unsure] for part in (rows, sensors, sources, source_rows, shares))
 
 
 def _check_room(n_lines: int) -> None:
